@@ -1,0 +1,1 @@
+"""The record: tables, migrations, job state and the audit trail."""

@@ -1,0 +1,1 @@
+"""What faces the hospital: listener, routing, images, result objects, senders and console."""

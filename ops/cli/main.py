@@ -1,0 +1,23 @@
+"""The entry point: it lists the commands and turns faults that a user can mend into one sentence."""
+
+import sys
+
+import typer
+
+from db.errors import RecordError
+from models.errors import ModelError
+from node.errors import NodeError
+
+app = typer.Typer(
+    help="A DICOM node that measures abdominal ultrasound. Not a certified medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # its tracebacks would print local variables, and so patients' names
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except (ModelError, NodeError, RecordError, OSError) as error:
+        sys.exit(f"Error: {error}")
