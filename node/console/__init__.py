@@ -1,0 +1,1 @@
+"""The web console for administrators, radiologists and compliance staff."""

@@ -1,0 +1,1 @@
+"""Forwarding of the audit trail to a hospital's audit repository."""
