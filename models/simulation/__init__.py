@@ -1,0 +1,1 @@
+"""Simulated ultrasound, for the demo and for what the training data lacks."""
