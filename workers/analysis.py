@@ -1,0 +1,96 @@
+"""The one analysis function, from a DICOM file to its outcome. The worker, `analyze` and `evaluate` all call it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Protocol
+
+from models.findings import HYDRONEPHROSIS, KIDNEY, RENAL_CYST, Algorithm, Finding, ImageResult, Side
+from models.pane import Pane
+from models.tracking import follow
+from node.images import scope
+from node.images.colour import is_contrast_view, separate_colour
+from node.images.errors import OutOfScope, UnreadableImage
+from node.images.frames import ImageFile, open_image
+from node.images.header import text
+from node.images.layout import Window, find_windows
+from node.images.limits import Limits
+from node.images.sampling import sample_frames
+from node.images.side import stated_side
+
+BATCH = 8
+"""The most panes held in memory, and given to the models, at once."""
+
+_RENAL = (KIDNEY, RENAL_CYST, HYDRONEPHROSIS)
+
+
+class PaneAnalyser(Protocol):
+    """What is needed of `models.analyser.Analyser`, named here so that importing this module doesn't load torch."""
+
+    @property
+    def algorithms(self) -> tuple[Algorithm, ...]: ...
+
+    def analyse(self, panes: Sequence[Pane]) -> list[list[Finding]]: ...
+
+
+def analyse_file(path: Path, analyser: PaneAnalyser, limits: Limits) -> ImageResult:
+    """A bad image ends as `failed`, and one out of scope as `skipped`, each with its reason.
+
+    What is no fault of the image, and may pass, is raised: a file that can't be opened, or an error in the models.
+    """
+    result = ImageResult(sop_instance_uid=None, status="analysed")
+    try:
+        _enforce(limits, bytes_per_object=path.stat().st_size)
+        with open_image(path) as image:
+            result = replace(result, sop_instance_uid=text(image.header, "SOPInstanceUID") or None)
+            scope.require_ultrasound(image.header)
+            _enforce(limits, pixels_per_frame=image.size[0] * image.size[1], frames_per_object=image.frames)
+            windows = find_windows(image.header, image.size, image.damaged)
+            result = replace(result, regions=tuple(window.region for window in windows))
+            findings = _find(image, windows, analyser)
+    except OutOfScope as reason:
+        return replace(result, status="skipped", reason=str(reason))
+    except UnreadableImage as reason:
+        return replace(result, status="failed", reason=str(reason))
+    result = replace(result, algorithms=analyser.algorithms)
+    if not findings:
+        return replace(result, status="skipped", reason=scope.NO_ORGAN)
+    return replace(result, findings=_with_side(findings, stated_side(image.header)))
+
+
+def _enforce(limits: Limits, **amounts: int) -> None:
+    if refusal := limits.refusal(**amounts):
+        raise UnreadableImage(refusal)
+
+
+def _find(image: ImageFile, windows: Sequence[Window], analyser: PaneAnalyser) -> list[Finding]:
+    left_out = scope.objections(image.header, windows)
+    by_frame: dict[int, list[Finding]] = {number: [] for number in sample_frames(image.header)}
+    panes = _panes(image, list(by_frame), windows, left_out)
+    while batch := list(islice(panes, BATCH)):
+        for pane, findings in zip(batch, analyser.analyse(batch), strict=True):
+            by_frame[pane.frame] += findings
+    return [finding for finding in follow(list(by_frame.values())) if finding.region not in left_out]
+
+
+def _panes(image: ImageFile, frames: list[int], windows: Sequence[Window], left_out: dict[int, str]) -> Iterator[Pane]:
+    """Decodes as it goes. Flow comes and goes with the pulse, so colour on any frame adds its pane to `left_out`."""
+    for number in frames:
+        frame = image.frame(number)
+        screen = [separate_colour(window.crop(frame)) for window in windows]
+        for index, (window, colouring) in enumerate(zip(windows, screen, strict=True)):
+            if colouring.overlay or is_contrast_view(colouring, screen):
+                left_out.setdefault(index, scope.COLOUR)
+            if index not in left_out:
+                region = window.region
+                yield Pane(colouring.grey, region.mm_per_pixel, window.aspect, region.box[:2], number, index)
+        if len(left_out) == len(windows):
+            raise OutOfScope(left_out[0])
+
+
+def _with_side(findings: Sequence[Finding], side: Side | None) -> tuple[Finding, ...]:
+    """Kidneys in two panes are often the left beside the right, and one attribute can't name both."""
+    if len({finding.region for finding in findings if finding.kind == KIDNEY}) > 1:
+        side = None
+    return tuple(replace(finding, side=side) if finding.kind in _RENAL else finding for finding in findings)
