@@ -68,7 +68,7 @@ def follow(frames: Sequence[Sequence[Finding]]) -> list[Finding]:
 
 
 def _organ_merit(sighting: _Sighting, lesion_frames: set[tuple[int, int]]) -> tuple[bool, float]:
-    """A kidney is best where its length can be measured, and a liver where its lesion is, so that their scores agree."""
+    """A kidney is best where its length can be measured, and a liver where its lesion is, so that the scores agree."""
     organ = sighting.finding
     preferred = bool(organ.calipers) if organ.kind == KIDNEY else (organ.region, organ.frame) in lesion_frames
     return preferred, sighting.merit

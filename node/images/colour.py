@@ -2,9 +2,10 @@
 
 A tint gives each brightness one colour. Flow, elastography and contrast beside a grey view don't: they leave patches
 whose colour isn't the one that the rest of the tissue has at that brightness. Text and calipers do too, but in strokes
-too thin to be patches, and banners and logos lie at the edge.
+too thin to be patches, while banners, logos and colour bars lie beside the scan.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -14,68 +15,94 @@ from numpy.typing import NDArray
 
 from node.images.photometric import Frame
 
-_HEIGHT = 256
-"""Colour is judged on a copy with this many rows, so that the sizes below are shares of the pane."""
-_EDGE = 0.1
+Mask = NDArray[np.bool_]
+
+# Colour is judged on a shrunk copy, on which writing is thinner than _STROKE, less a margin where the banners are.
+_ROWS = 224
+_LEAST_SHRINK = 1.7
 _STROKE = np.ones((3, 3), np.uint8)
-_PATCH_SHARE = 0.001
+_MARGIN = 0.1
+
 _LIT = 16
+_LEAST_TISSUE_SHARE = 0.02
 _BAND = 16
 _NEUTRAL_CHROMA = 5
-_FOREIGN_CHROMA = 20
 _STRONG_TINT_CHROMA = 15
+_FOREIGN_CHROMA = 20
+
+# A solid cursor or marker is a small patch too, but scanners keep red and blue for flow, so less of those is enough.
+_PATCH_SHARE = 0.005
+_RED_OR_BLUE_SHARE = 0.0008
 
 
 @dataclass(frozen=True)
 class Colouring:
-    """`overlay` is whether colour lies over the tissue, and `tint` the tissue's own chroma: 0 for pure grey."""
+    """`overlay` is whether colour lies over the tissue. `tint` is the tissue's own chroma, None if there is none."""
 
     grey: Frame
     overlay: bool = False
-    tint: float = 0.0
+    tint: float | None = 0.0
 
 
 def separate_colour(pane: Frame) -> Colouring:
     if pane.ndim == 2:
         return Colouring(pane)
     grey = cast(Frame, cv2.cvtColor(pane, cv2.COLOR_RGB2GRAY))
-    middle = _middle(pane)
-    converted = cv2.cvtColor(middle, cv2.COLOR_RGB2YCrCb)
+    rgb = _middle(pane)
+    converted = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb)
     luma, chroma = converted[..., 0], converted[..., 1:].astype(np.float32) - 128
     strength = np.hypot(chroma[..., 0], chroma[..., 1])
-    tissue = _patches(luma >= _LIT)
-    if not tissue.any():
-        return Colouring(grey)
+    lit = _patches((luma >= _LIT) | (strength > _FOREIGN_CHROMA))
+    scan = _scan_area(lit)
+    tissue = lit & scan
+    if tissue.mean() < _LEAST_TISSUE_SHARE:
+        return Colouring(grey, tint=None)
     if np.mean(strength[tissue] < _NEUTRAL_CHROMA) > 1 / 3:
-        return Colouring(grey, _is_overlay(strength))
+        return Colouring(grey, _is_overlay(rgb, scan & (strength > _FOREIGN_CHROMA)))
 
-    band = luma // _BAND
-    bands = [each for each in np.unique(band[tissue]) if np.mean(band[tissue] == each) > 0.002]
-    typical = np.array([np.median(converted[tissue & (band == each)], axis=0) for each in bands]) - [0, 128, 128]
-    expected = [np.interp(luma, [0, *typical[:, 0]], [0, *typical[:, axis]]) for axis in (1, 2)]
-    overlay = _is_overlay(np.hypot(chroma[..., 0] - expected[0], chroma[..., 1] - expected[1]))
+    bands = [tissue & (luma // _BAND == band) for band in range(256 // _BAND)]
+    bands = [band for band in bands if band.sum() > 0.002 * tissue.sum()]
+    typical = np.array([np.median(converted[band], axis=0) for band in bands]) - [0, 128, 128]
+    red, blue = (np.interp(luma, [0, *typical[:, 0]], [0, *typical[:, axis]]) for axis in (1, 2))
+    foreign = np.hypot(chroma[..., 0] - red, chroma[..., 1] - blue) > _FOREIGN_CHROMA
     # Most tints darken grey by dimming some primaries. The strongest primary of the brightest tissue tells by how much.
-    brightest = tissue & (band == bands[-1])
-    gain = float(np.median(middle[brightest].max(axis=1) / luma[brightest]))
-    return Colouring(cast(Frame, cv2.convertScaleAbs(grey, alpha=gain)), overlay, float(np.median(strength[tissue])))
+    gain = float(np.median(rgb[bands[-1]].max(axis=1) / np.maximum(luma[bands[-1]], 1)))
+    untinted = cast(Frame, cv2.convertScaleAbs(grey, alpha=gain))
+    return Colouring(untinted, _is_overlay(rgb, scan & foreign), float(np.median(strength[tissue])))
 
 
-def is_contrast_view(pane: Colouring, screen: list[Colouring]) -> bool:
+def is_contrast_view(pane: Colouring, screen: Sequence[Colouring]) -> bool:
     """A scanner tints all its B-mode panes alike, so a strongly tinted pane beside a grey one is something else."""
-    return pane.tint > _STRONG_TINT_CHROMA and any(other.tint < _NEUTRAL_CHROMA for other in screen)
+    tints = [each.tint for each in screen if each.tint is not None]
+    return pane.tint is not None and pane.tint > _STRONG_TINT_CHROMA and min(tints) < _NEUTRAL_CHROMA
 
 
 def _middle(pane: Frame) -> Frame:
     rows, columns = pane.shape[:2]
-    width = min(max(round(columns * _HEIGHT / rows), _HEIGHT // 4), _HEIGHT * 4)
-    small = cv2.resize(pane, (width, _HEIGHT), interpolation=cv2.INTER_NEAREST)
-    top, left = round(_HEIGHT * _EDGE), round(width * _EDGE)
-    return cast(Frame, np.ascontiguousarray(small[top:-top, left:-left]))
+    shrink = max(rows / _ROWS, _LEAST_SHRINK)
+    width, height = max(round(columns / shrink), 1), max(round(rows / shrink), 1)
+    small = cv2.resize(pane, (width, height), interpolation=cv2.INTER_NEAREST)
+    top, left = int(height * _MARGIN), int(width * _MARGIN)
+    return cast(Frame, np.ascontiguousarray(small[top : height - top, left : width - left]))
 
 
-def _patches(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _scan_area(lit: Mask) -> Mask:
+    """The hull of the large lit areas. It takes in the dark vessels between them, where the flow is."""
+    contours, _ = cv2.findContours(lit.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    scan = np.zeros(lit.shape, np.uint8)
+    if contours:
+        largest = max(map(cv2.contourArea, contours))
+        large = [contour for contour in contours if cv2.contourArea(contour) >= largest / 4]
+        cv2.fillConvexPoly(scan, cv2.convexHull(np.concatenate(large)), 1)
+    return scan.astype(bool)
+
+
+def _patches(mask: Mask) -> Mask:
     return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _STROKE).astype(bool)
 
 
-def _is_overlay(deviation: NDArray[np.floating]) -> bool:
-    return bool(_patches(deviation > _FOREIGN_CHROMA).mean() > _PATCH_SHARE)
+def _is_overlay(rgb: Frame, foreign: Mask) -> bool:
+    patches = _patches(foreign)
+    red, green, blue = rgb[patches].T
+    red_or_blue = np.count_nonzero(np.maximum(red, blue) > 1.6 * green)
+    return bool(patches.mean() > _PATCH_SHARE or red_or_blue / patches.size > _RED_OR_BLUE_SHARE)

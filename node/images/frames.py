@@ -121,12 +121,10 @@ def read_frames(path: Path, frames: Iterable[int]) -> Iterator[Frame]:
 @cache
 def _decoder(syntax: uid.UID, eight_bit: bool) -> tuple[Decoder, str]:
     """One named plugin for each syntax. Left to choose, pydicom tries another on a damaged stream until one yields."""
-    if syntax in uid.JPEGTransferSyntaxes and eight_bit:
-        decoder = Decoder(syntax)
-        decoder.add_plugin("pillow", (jpeg.__name__, jpeg.decode_frame.__name__))
-        return decoder, "pillow"
     if syntax in uid.JPEGTransferSyntaxes:
-        return get_decoder(syntax), "gdcm"
+        decoder, decode = Decoder(syntax), jpeg.decode_8_bit if eight_bit else jpeg.decode_16_bit
+        decoder.add_plugin("jpeg", (decode.__module__, decode.__name__))
+        return decoder, "jpeg"
     if syntax in uid.JPEGLSTransferSyntaxes:
         return get_decoder(syntax), "pyjpegls"
     return get_decoder(syntax), "pylibjpeg" if syntax.is_compressed else ""
