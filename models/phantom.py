@@ -49,13 +49,13 @@ def liver_phantom(seed: int, mass_mm: tuple[float, float] | None = None) -> Phan
     body.paint_liver(distance, diaphragm=inside(-side * body.x - rng.uniform(-5, 20), 14.0))
     outline = body.outline(distance)
     mass = _place_mass(mass_mm, fan, outline, rng) if mass_mm else None
-    _paint_vessels(body, outline, int(rng.integers(4, 9)), mass)
+    _paint_vessels(body, outline, int(rng.integers(3, 8)), mass)
     body.paint_wall()
     if mass is None:
         return Phantom(body.picture(), fan.mm_per_pixel, fan.outline(), outline)
     edge = mass.distance(body.x, body.y)
     echo = rng.uniform(6, 10) if rng.random() < 0.5 else rng.uniform(-12, -7)
-    contrast = (echo + rng.uniform(0.3, 1.1) * body.noise(12, 9)) * inside(edge, rng.uniform(0.5, 0.9))
+    contrast = (echo + rng.uniform(0.6, 1.4) * body.noise(11, 8)) * inside(edge, rng.uniform(0.7, 1.2))
     behind = np.cumsum(inside(edge, 2.0), axis=0) * inside(-edge, 1.0) * ridge(edge, 45.0)
     pixels = body.picture(contrast + rng.uniform(0, 2) * behind / behind.max())
     return Phantom(pixels, fan.mm_per_pixel, fan.outline(), outline, fan.to_pixels(mass.ring(128)), mass_mm)
@@ -71,8 +71,8 @@ def kidney_phantom(seed: int, length_mm: float = 105.0, cysts_mm: tuple[float, .
     fan = _fan(rng)
     body = Abdomen(fan, rng)
     side = int(rng.choice([-1, 1], p=[0.8, 0.2]))  # of the liver and the upper pole
-    width, tilt = length_mm * rng.uniform(0.39, 0.47), side * rng.uniform(0.1, 0.45)
-    kidney = Oval(rng.uniform(-6, 6), rng.uniform(62, 78), length_mm, width, tilt).rippled(rng, 0.03)
+    width, tilt = length_mm * rng.uniform(0.39, 0.47), side * rng.uniform(0.05, 0.4)
+    kidney = Oval(rng.uniform(-6, 6), rng.uniform(62, 78), length_mm, width, tilt).rippled(rng, 0.045)
     while clearance(fan.to_pixels(kidney.ring()), fan.outline()) < 25 and kidney.y < 0.65 * fan.depth:
         kidney = replace(kidney, x=0.8 * kidney.x, y=kidney.y + 3)
     lobe = Oval(side * rng.uniform(25, 40), kidney.y - 38, 190, rng.uniform(85, 105), side * rng.uniform(0.6, 0.8))
@@ -113,7 +113,7 @@ def _fan(rng: np.random.Generator) -> Fan:
 def _place_mass(axes: tuple[float, float], fan: Fan, liver: Ring, rng: np.random.Generator) -> Oval:
     for _ in range(_TRIES):
         y = rng.uniform(30, 0.7 * fan.depth)
-        mass = Oval(rng.uniform(-0.35, 0.35) * (y + fan.probe_radius), y, *axes, rng.normal(0, 0.7))
+        mass = Oval(rng.uniform(-0.3, 0.3) * (y + fan.probe_radius), y, *axes, rng.normal(0, 0.7))
         if clearance(fan.to_pixels(mass.ring(32)), liver) * fan.mm_per_pixel > 5:
             return mass
     raise ModelError("This mass does not fit in the phantom's liver: ask for a smaller one.")
@@ -125,8 +125,8 @@ def _paint_vessels(body: Abdomen, liver: Ring, count: int, mass: Oval | None) ->
     for _ in range(_TRIES // 4):
         if count == 0:
             return
-        y, calibre = rng.uniform(35, 125), rng.uniform(1.5, 5.0)
-        vessel = Oval(rng.uniform(-65, 65), y, calibre * rng.uniform(2, 9), calibre, rng.normal(0, 0.7))
+        y, calibre = rng.uniform(35, 125), rng.uniform(1.5, 6.0)
+        vessel = Oval(rng.uniform(-65, 65), y, calibre * rng.uniform(1.8, 7), calibre, rng.normal(0, 0.7))
         ring = vessel.ring(16)
         if clearance(body.fan.to_pixels(ring), liver) > 15 and (mass is None or mass.distance(*ring.T).min() > 7):
             body.paint_vessel(vessel, bend=rng.uniform(-0.012, 0.012), wall=rng.uniform(3, 16))

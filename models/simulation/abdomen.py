@@ -16,9 +16,11 @@ class Abdomen:
         self.fan, self.rng = fan, rng
         self.depth, self.angle = fan.samples(SAMPLES, LINES)
         self.x, self.y = fan.position(self.depth, self.angle)
-        self.wall_depth = rng.uniform(15, 25) + 1.3 * self.noise(SAMPLES, 110)[:1] + rng.uniform(-6, 6) * self.angle
-        fat = rng.uniform(2, 6) + 2.6 * self.noise(30, 40) + 2.4 * self.noise(7, 16) + 1.5 * self.noise(3, 7)
-        self.echo: Field = fat
+        self.wall_depth = rng.uniform(15, 25) + 1.3 * self.noise(SAMPLES, 110)[:1]
+        self.wall_depth += rng.uniform(-6, 6) * self.angle + rng.uniform(0, 22) * self.angle**2
+        fat = rng.uniform(2, 6) + 3 * self.noise(34, 30) + 2.2 * self.noise(8, 14) + 1.3 * self.noise(3, 7)
+        loops = ridge(self.noise(36, 42), 0.22) * np.clip(0.5 + self.noise(40, 25), 0, 1.3)
+        self.echo: Field = fat + 6 * loops
 
     def noise(self, down: float, across: float) -> Field:
         return noise(self.rng, (SAMPLES, LINES), down, across)
@@ -33,24 +35,29 @@ class Abdomen:
         rng = self.rng
         beyond = np.cumsum(inside(-distance, 1.0) * (self.depth > self.wall_depth), axis=0) * self.fan.depth / SAMPLES
         gas = np.clip(0.28 + 0.1 * self.noise(300, 30), 0.08, 1)
-        bowel = self.echo - np.minimum(gas * np.maximum(beyond - rng.uniform(10, 30), 0), 17)
+        bowel = self.echo - np.minimum(gas * np.maximum(beyond - rng.uniform(15, 45), 0), 15)
         lung = 1.5 * self.noise(40, 25) - 9 + 10 * ridge(distance, rng.uniform(8, 20))
-        parenchyma = 0.55 * self.noise(50, 35) + 0.6 * self.noise(6, 6) + 5 * np.maximum(self.noise(4, 6) - 2.0, 0)
+        parenchyma = 0.6 * self.noise(70, 45) + 0.45 * self.noise(14, 10) + 0.7 * self.noise(4, 5)
+        parenchyma += 11 * np.maximum(self.noise(4, 8) - 2.1, 0)  # portal tracts too small to show a lumen
         self.echo = mix(mix(bowel, lung, diaphragm), parenchyma, inside(distance, 0.7))
         facing = self.facing(distance)
+        distance = distance + 0.3 * self.noise(9, 8)
         width = 0.9 + diaphragm * rng.uniform(1.2, 2.2)
-        strength = (7 + diaphragm * rng.uniform(10, 16)) * (0.25 + 0.75 * facing) * (1 + 0.13 * self.noise(14, 12))
+        strength = (7 + diaphragm * rng.uniform(10, 16)) * (0.25 + 0.75 * facing) * (1 + 0.16 * self.noise(40, 16))
         self.echo += strength * ridge(distance - width, width)
 
     def paint_vessel(self, vessel: Oval, bend: float, wall: float) -> None:
         distance = vessel.distance(self.x, self.y + bend * (self.x - float(vessel.x)) ** 2)
-        self.echo = mix(self.echo, -15.0, inside(distance, 0.6))
-        self.echo += wall * ridge(distance - 0.7, 0.7) * self.facing(distance) ** 2
+        glint = self.facing(distance) ** 2 * np.maximum(0.8 + 0.4 * self.noise(12, 12), 0)
+        distance += 0.3 * self.noise(12, 9)
+        self.echo = mix(self.echo, -4.0 - 3.5 * float(vessel.short), inside(distance, 0.8))
+        self.echo += wall * ridge(distance - 0.8, 0.8) * glint
 
     def paint_kidney(self, kidney: Oval) -> None:
         rng = self.rng
         distance = kidney.distance(self.x, self.y)
-        fat = ridge(distance - 1, rng.uniform(1.2, 2.6)) * (0.3 + 0.7 * self.facing(distance))
+        fat = ridge(distance - 1, rng.uniform(1.0, 2.2) * np.exp(0.3 * self.noise(50, 35)))
+        fat *= np.clip(0.1 + 0.8 * self.facing(distance) ** 2 + 0.18 * self.noise(40, 25), 0, 1)
         self.echo = mix(self.echo, rng.uniform(9, 14) + 2 * self.noise(10, 14), fat)
         organ = rng.uniform(-6, -2.5) + 0.8 * self.noise(14, 12)
         ragged = 1.1 * self.noise(13, 8) + 0.6 * self.noise(5, 4)
@@ -58,10 +65,10 @@ class Abdomen:
             x, y = kidney.point(0.66 * np.cos(turn), 0.55 * np.sin(turn))
             size = kidney.short * rng.uniform(0.15, 0.23)
             pyramid = Oval(x, y, size, 0.8 * size, kidney.angle + turn).distance(self.x, self.y)
-            organ -= rng.uniform(2.5, 6) * inside(pyramid + 0.5 * ragged, 1.4)
+            organ -= rng.uniform(4, 8) * inside(pyramid + 0.5 * ragged, 1.4)
         x, y = kidney.point(rng.uniform(-0.05, 0.05), rng.uniform(0, 0.15))
         sinus = Oval(x, y, kidney.long * rng.uniform(0.55, 0.66), kidney.short * rng.uniform(0.3, 0.42), kidney.angle)
-        bright = rng.uniform(7, 12) + 3.2 * self.noise(7, 7)
+        bright = rng.uniform(7, 12) + 3.2 * self.noise(7, 7) - 9 * np.maximum(self.noise(9, 12) - 0.9, 0)
         organ = mix(organ, bright, inside(sinus.distance(self.x, self.y) + 1.6 * ragged, 1.3))
         self.echo = mix(self.echo, organ, inside(distance, 0.6))
 
@@ -92,20 +99,20 @@ class Abdomen:
         """
         rng = self.rng
         amplitude = np.exp(self.echo * (np.log(10) / 20).item())
-        across, down = rng.uniform(0.75, 1.2), rng.uniform(0.55, 0.8)
+        across, down = rng.uniform(0.95, 1.5), rng.uniform(0.6, 0.9)
         looks = int(rng.integers(2, 5))
         power = np.zeros_like(amplitude)
         for _ in range(2 * looks):  # each look has an in-phase and a quadrature part
             scatterers = amplitude * rng.standard_normal(amplitude.shape, np.float32)
-            power += cv2.GaussianBlur(scatterers, (7, 5), across, sigmaY=down) ** 2
+            power += cv2.GaussianBlur(scatterers, (9, 5), across, sigmaY=down) ** 2
         decibels = 10 * np.log10(power * (2 * np.pi * across * down / looks) + 1e-3)
         speckle_reduction = rng.uniform(0.25, 0.6)
         decibels = cv2.addWeighted(
             decibels, 1 - speckle_reduction, cv2.GaussianBlur(decibels, (0, 0), 1.5), speckle_reduction, 0
         )
         side = self.angle / self.fan.half_angle
-        lost_contact = rng.uniform(2, 14) * np.maximum(side, 0) ** 6 + rng.uniform(2, 14) * np.minimum(side, 0) ** 6
+        lost_contact = rng.uniform(3, 20) * np.maximum(side, 0) ** 4 + rng.uniform(3, 20) * np.minimum(side, 0) ** 4
         attenuation = rng.uniform(1, 7) * (self.depth / self.fan.depth) ** 2
         decibels = decibels + contrast - lost_contact - attenuation + 0.4 * self.noise(SAMPLES, 22)
-        liver_grey, dynamic_range = rng.uniform(62, 98), rng.uniform(28, 36)
+        liver_grey, dynamic_range = rng.uniform(60, 96), rng.uniform(25, 32)
         return self.fan.scan_convert(liver_grey * np.maximum(1 + decibels / dynamic_range, 0) ** 1.5)

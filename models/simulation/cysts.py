@@ -22,7 +22,7 @@ from models.simulation.shapes import (
 
 KIDNEY_MM = 105.0
 SIZE_MM = (5.0, 80.0)
-_DARKEST_TISSUE = 22  # a cyst in a shadow cannot be seen, so its outline would teach a network to guess
+_DARKEST_TISSUE = 28  # a cyst in a shadow cannot be seen, so its outline would teach a network to guess
 
 
 def add_cysts(
@@ -34,8 +34,8 @@ def add_cysts(
     apex = _apex(scan_outline)
     rings: list[Ring] = []
     for _ in range(count):
-        size_mm = SIZE_MM[0] * (SIZE_MM[1] / SIZE_MM[0]) ** rng.beta(1.5, 2.2)
-        cyst = place_cyst(size_mm / mm_per_pixel, pixels, kidney_outline, scan_outline, rings, rng, tries=12)
+        size_mm = SIZE_MM[0] * (SIZE_MM[1] / SIZE_MM[0]) ** rng.beta(1.5, 1.9)
+        cyst = place_cyst(size_mm / mm_per_pixel, pixels, kidney_outline, scan_outline, rings, rng, tries=20)
         if cyst is not None:
             draw_cyst(pixels, cyst, apex, mm_per_pixel, rng)
             rings.append(cyst.ring())
@@ -52,7 +52,7 @@ def place_cyst(
     tries: int,
 ) -> Oval | None:
     """A cyst whose longest chord is `length` pixels, in the cortex or bulging from it, if a place can be found."""
-    shape = Oval(0, 0, length, length * rng.uniform(0.72, 0.98), rng.normal(0, 0.8)).rippled(rng, 0.03)
+    shape = Oval(0, 0, length, length * rng.uniform(0.68, 0.97), rng.normal(0, 0.65)).rippled(rng, 0.035)
     middle, cortex = kidney.mean(axis=0), 0.14 * longest_chord(kidney)
     for _ in range(tries):
         corner = int(rng.integers(len(kidney)))
@@ -90,19 +90,19 @@ def draw_cyst(
     speckle = 0.8 * noise(rng, tissue.shape, 1.7 * down, 2 * across) + 0.3 * noise(rng, tissue.shape, 1, 1.5)
 
     # Resolution is finer along the beam than across it, so the side walls are the least distinct.
-    softness = np.minimum(mix(square_on * 0 + 1.3 * across, down, square_on), 0.11 * float(cyst.short))
-    softness *= rng.uniform(0.9, 1.5)
-    distance = distance + softness * (0.35 * speckle + 0.2 * noise(rng, tissue.shape, 8, 9))
-    wall = np.where(facing > 0, np.float32(rng.uniform(0.2, 0.9)), np.float32(rng.uniform(0, 0.55))) * square_on**2
+    softness = np.minimum(across + (0.8 * down - across) * square_on, 0.1 * float(cyst.short))
+    softness *= rng.uniform(0.8, 1.4)
+    distance = distance + softness * (0.25 * speckle + 0.2 * noise(rng, tissue.shape, 8, 9))
+    wall = np.where(facing > 0, np.float32(rng.uniform(0.35, 1.1)), np.float32(rng.uniform(0.1, 0.6))) * (0.12 + square_on**2)
     wall *= np.maximum(1 + 0.3 * speckle + 0.35 * noise(rng, tissue.shape, 14, 14), 0)
     tissue += min(level, 70) * wall * ridge(distance - 1.3 * down, down * rng.uniform(1.1, 2))
 
     # Reverberation hazes the near side, and the slice's thickness fills a small cyst in.
     partial_volume = 0.25 * float(np.exp(-cyst.short * mm_per_pixel / 8))
     haze = rng.uniform(0, 0.35) * inside(along + 0.2 * float(cyst.short), 0.25 * float(cyst.short))
-    share = rng.uniform(0.03, 0.24) + partial_volume + haze + 0.14 * ridge(distance, 3 * softness)
+    share = rng.uniform(0.03, 0.26) + partial_volume + haze + 0.08 * ridge(distance, 3 * softness)
     texture = 1 + rng.uniform(0.1, 0.24) * speckle + 0.12 * noise(rng, tissue.shape, 9, 22)
-    fluid = np.minimum(min(level, 85) * share * texture + 1.5 + 0.7 * speckle, 0.75 * tissue + 2)
+    fluid = np.minimum(min(level, 120) * share, 0.6 * cv2.blur(tissue, (21, 21))) * texture + 1.5 + 0.7 * speckle
     pixels[window] = to_image(mix(tissue, fluid, inside(distance, softness)))
 
 
@@ -122,9 +122,10 @@ def _enhance_behind(
     x, y = (x[None, :] - apex[0]).astype(np.float32), (y[:, None] - apex[1]).astype(np.float32)
     past, off = np.sqrt(x * x + y * y) - start, np.abs(np.arctan2(x, y) - centre) / half
     blur = 0.16 + 2 / (half * start)
-    strength = rng.uniform(0.35, 1.0) * min(0.3 + cyst.long * mm_per_pixel / 30, 1.0)
-    shadow = max(rng.uniform(-0.1, 0.35), 0) * ridge(off - 1.03, 0.6 * blur)
+    strength = rng.uniform(0.4, 1.25) * min(0.5 + cyst.long * mm_per_pixel / 40, 1.0)
+    shadow = max(rng.uniform(-0.15, 0.3), 0) * ridge(off - 1.03, 0.6 * blur)
     gain = (strength * inside(off - 0.82, blur) - shadow) * ridge(past, float(fade))
+    gain *= 1 + 0.5 * ridge(past - 0.5 * float(cyst.short), 3 / mm_per_pixel) + 0.15 * noise(rng, gain.shape, 8, 5)
     gain *= np.clip(past / (0.3 * cyst.short), 0, 1)
     tissue = pixels[window].astype(np.float32)
     gain = cv2.resize(gain, tissue.shape[::-1])

@@ -25,7 +25,7 @@ _SETTINGS = (
     "THI",
     "P 90%",
 )
-_BANNER = ("GENERAL HOSPITAL", "ID 0048213", "12/03/2021", "10:42:17", "Abdomen", "DOE, J", "RADIOLOGY", "ABD GEN")
+_BANNER = ("GENERAL HOSPITAL", "ID 0048213", "12/03/2021", "10:42:17", "Abdomen", "PHANTOM", "RADIOLOGY", "ABD GEN")
 _LABELS = ("LIVER", "RT KIDNEY", "LT KIDNEY SAG", "RT LOBE TRV", "LONG", "RK", "LK", "GB", "SPLEEN", "Liver Long")
 _FONTS = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_TRIPLEX)
 
@@ -37,7 +37,8 @@ def in_screen(pixels: Image, scan_outline: Ring, rng: np.random.Generator) -> tu
     top, bottom, left, right = margins.astype(int).tolist()
     frame = cv2.copyMakeBorder(pixels, top, bottom, left, right, cv2.BORDER_CONSTANT, value=0)
     scan = np.rint(scan_outline + np.array([left - 0.5, top - 0.5])).astype(np.int32)
-    screen = _Screen(np.maximum(frame, int(rng.integers(8, 45)) if rng.random() < 0.25 else 0), rng)
+    background = int(rng.integers(8, 45)) if rng.random() < 0.25 else 0
+    screen = _Screen(np.maximum(frame, background), rng)
     for chance, draw in (
         (0.8, screen.banner),
         (0.85, screen.settings),

@@ -7,6 +7,7 @@ import typer
 from db.errors import RecordError
 from models.errors import ModelError
 from node.errors import NodeError
+from ops.cli.analyze import analyze
 
 app = typer.Typer(
     help="A DICOM node that measures abdominal ultrasound. Not a certified medical device.",
@@ -14,6 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # its tracebacks would print local variables, and so patients' names
 )
+app.command()(analyze)
 
 
 def main() -> None:

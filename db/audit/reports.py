@@ -1,0 +1,80 @@
+"""Everything that happened to one patient's data, and where it was sent."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from sqlalchemy import Engine
+
+from db.audit.actions import Action, Outcome
+from db.audit.chain import Event
+from db.audit.query import Query, stream
+
+
+@dataclass
+class Tally:
+    """What some events have in common, how many there are of each kind, and when they began and ended."""
+
+    names: tuple[str, ...]
+    first: datetime
+    last: datetime
+    counts: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def summary(self) -> str:
+        return ", ".join(f"{count} {kind}" for kind, count in self.counts.items())
+
+
+@dataclass(frozen=True)
+class PatientReport:
+    """`received` is by study, accession number and sender; `sent` by study, destination, AE title and address."""
+
+    received: list[Tally]
+    sent: list[Tally]
+    people: list[Tally]
+    deleted: list[Tally]
+    events: list[Event]
+
+
+def patient_report(engine: Engine, patient_id: str, through: int | None = None) -> PatientReport:
+    found = list(stream(engine, Query(patient_id=patient_id), through=through))
+    # An event that knew only the study or accession number is about this patient too. One that names another is not.
+    others = [Query(study_uid=uid) for uid in {event.study_uid for event in found} if uid]
+    others += [Query(accession_number=number) for number in {event.accession_number for event in found} if number]
+    studies = {None} | {event.study_uid for event in found}
+    unnamed = {
+        event
+        for query in others
+        for event in stream(engine, query, through=through)
+        if event.patient_id is None and event.study_uid in studies
+    }
+    found = sorted([*found, *unnamed])
+
+    def done(action: Action) -> list[Event]:
+        return [event for event in found if event.action == action and event.outcome == Outcome.SUCCESS]
+
+    def delivery(event: Event) -> str:
+        kind = str(event.facts.get("kind", "object"))
+        return kind if event.outcome == Outcome.SUCCESS else f"{kind} ({event.outcome})"
+
+    # A failed attempt is listed too: the peer may have kept what it never acknowledged.
+    attempts = [event for event in found if event.action == Action.DELIVERY_SEND]
+    return PatientReport(
+        received=_tally(
+            [(event, "received") for event in done(Action.OBJECT_RECEIVE)], "study_uid", "accession_number", "ae_title"
+        ),
+        sent=_tally([(event, delivery(event)) for event in attempts], "study_uid", "destination", "ae_title", "address"),
+        people=_tally([(event, event.action) for event in found if event.actor], "actor"),
+        deleted=_tally([(event, "deletion") for event in done(Action.STUDY_DELETE)], "study_uid"),
+        events=found,
+    )
+
+
+def _tally(kinds: list[tuple[Event, str]], *columns: str) -> list[Tally]:
+    tallies: dict[tuple[str, ...], Tally] = {}
+    for event, kind in kinds:
+        names = tuple(getattr(event, column) or "" for column in columns)
+        tally = tallies.setdefault(names, Tally(names, event.time, event.time))
+        tally.last = event.time
+        tally.counts[kind] += 1
+    return list(tallies.values())

@@ -1,0 +1,14 @@
+"""Where the networks run."""
+
+import torch
+
+from models.errors import ModelError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """`auto` is CUDA when it is present, and the CPU otherwise."""
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if name == "cuda" and not torch.cuda.is_available():
+        raise ModelError("The device is set to 'cuda' but torch finds no GPU: set it to 'auto' or 'cpu'.")
+    return torch.device(name)

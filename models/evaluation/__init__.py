@@ -1,0 +1,1 @@
+"""Accuracy figures from findings and labels."""

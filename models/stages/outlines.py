@@ -1,0 +1,39 @@
+"""From a network's maps to outlines in the source image."""
+
+import cv2
+import numpy as np
+
+from models.arrays import Image, Points
+from models.findings import Caliper, Point, Ring
+from models.geometry import area, length
+from models.pane import Pane
+from models.window import Window
+
+FINENESS = 10
+"""Points to a map's cell on the grid that outlines are traced on."""
+
+
+def trace(probability: Image, window: Window, level: float = 0.5) -> list[Points]:
+    """The outer edge of each part of the map that is above the level, largest first, in source pixels."""
+    fine = cv2.resize(probability, None, fx=FINENESS, fy=FINENESS, interpolation=cv2.INTER_CUBIC)
+    contours, _ = cv2.findContours((fine > level).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    grid = window.resized((fine.shape[1], fine.shape[0]))
+    rings = (cv2.approxPolyDP(contour, 0.8, closed=True).reshape(-1, 2) + 0.5 for contour in contours)
+    return sorted((grid.to_source(ring) for ring in rings if area(ring) > FINENESS**2), key=area, reverse=True)
+
+
+def within(ring: Points, pane: Pane) -> Points:
+    """The ring held inside the pane, so that no caliper crosses into a neighbour that has another scale."""
+    return np.clip(ring, 0.5, np.array(pane.pixels.shape[::-1]) - 0.5)
+
+
+def placed(ring: Points, pane: Pane) -> Ring:
+    """Points of a pane as points of its source image."""
+    return tuple((x, y) for x, y in np.round(ring + pane.origin, 2).tolist())
+
+
+def caliper(name: str, ends: Points, pane: Pane) -> Caliper:
+    """The millimetres are those of the points as they are reported."""
+    start, end = placed(ends, pane)
+    points: tuple[Point, Point] = (start, end)
+    return Caliper(name, points, pane.mm_per_pixel and round(length(np.array(points), pane.mm_per_pixel), 2))

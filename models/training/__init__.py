@@ -1,0 +1,1 @@
+"""One training loop, and for each bundle a recipe that feeds it."""

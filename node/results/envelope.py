@@ -1,0 +1,81 @@
+"""What every object of one version of a report shares: patient, study, equipment, time and character set."""
+
+from copy import deepcopy
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from importlib.metadata import version as package_version
+from typing import Any
+
+from highdicom.sr import CodedConcept
+from pydicom import Dataset
+from pydicom.valuerep import CUSTOMIZABLE_CHARSET_VR
+
+from node.results import codes
+from node.results.identity import character_set, put, text_of
+from node.results.objects import MANUFACTURER
+from node.results.report import Line, Report
+from node.results.settings import ResultSettings
+from node.results.uids import new_uid
+
+SOFTWARE_VERSION = package_version("sononode")
+
+
+@dataclass(frozen=True)
+class Envelope:
+    report: Report
+    settings: ResultSettings
+    version: int
+    now: datetime = field(default_factory=lambda: datetime.now().astimezone())
+
+    @property
+    def study_uid(self) -> str:
+        return self.report.sources[-1].study_uid
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        notice, *rest = self.report.lines
+        later = [(codes.VERSION, f"Version {self.version}. It replaces every earlier version.")]
+        return [notice, *later * (self.version > 1), *rest]
+
+    def uid(self, name: str | None = None) -> str:
+        return new_uid(self.settings.uid_root, name)
+
+    def series(self, number: int, description: str) -> dict[str, Any]:
+        """highdicom's arguments for a new series. The version leads, since viewers cut long descriptions short."""
+        prefix = f"v{self.version} " * (self.version > 1)
+        return {
+            "series_instance_uid": self.uid(),
+            "series_number": number,
+            "series_description": f"{prefix}{description}"[:64],
+            "manufacturer": MANUFACTURER,
+            "manufacturer_model_name": MANUFACTURER,
+            "software_versions": SOFTWARE_VERSION,
+            "device_serial_number": "none",
+            "institution_name": self.settings.institution or None,
+        }
+
+    def seal(self, dataset: Dataset) -> Dataset:
+        """Adds the shared attributes. highdicom never sees the patient's, as it logs a name that it finds odd."""
+        dataset.update(deepcopy(self.report.identity))
+        for event in ("Series", "Content", "InstanceCreation"):
+            put(dataset, f"{event}Date", f"{self.now:%Y%m%d}")
+            put(dataset, f"{event}Time", f"{self.now:%H%M%S}")
+        dataset.ContributingEquipmentSequence = self._equipment()
+        texts = (str(element.value) for element in dataset.iterall() if element.VR in CUSTOMIZABLE_CHARSET_VR)
+        declared = text_of(self.report.sources[-1].header, "SpecificCharacterSet")
+        dataset.SpecificCharacterSet = character_set(declared, texts)
+        return dataset
+
+    def _equipment(self) -> list[Dataset]:
+        items = []
+        for algorithm in self.report.algorithms:
+            item = Dataset()
+            item.PurposeOfReferenceCodeSequence = [CodedConcept.from_code(codes.PROCESSING_EQUIPMENT)]
+            item.Manufacturer = MANUFACTURER
+            item.ManufacturerModelName = algorithm.name
+            item.SoftwareVersions = algorithm.version
+            item.DeviceUID = self.uid(algorithm.weights_sha256)
+            item.ContributionDescription = f"Weights SHA-256 {algorithm.weights_sha256}"
+            items.append(item)
+        return items

@@ -1,0 +1,105 @@
+"""The patient and study attributes that results copy from their source, mended where a scanner broke the rules.
+
+What an archive matches on (name, ID, accession number) is copied as it is, valid or not. Anything else that is invalid
+is put right where its meaning is plain and left empty otherwise: no identity is invented.
+"""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import date
+
+from pydicom import DataElement, Dataset, config
+from pydicom.charset import convert_encodings, decode_bytes, encode_string, python_encoding
+from pydicom.datadict import dictionary_VR
+from pydicom.multival import MultiValue
+from pydicom.valuerep import TEXT_VR_DELIMS
+
+LATIN_1, UTF_8 = "ISO_IR 100", "ISO_IR 192"
+ISSUER = ("LocalNamespaceEntityID", "UniversalEntityID", "UniversalEntityIDType", "IdentifierTypeCode")
+
+
+def text_of(header: Dataset, keyword: str) -> str:
+    value = header.get(keyword)
+    return "\\".join(map(str, value)) if isinstance(value, MultiValue) else "" if value is None else str(value)
+
+
+def _date(text: str) -> str:
+    if match := re.fullmatch(r"(\d{4})[-./]?(\d\d)[-./]?(\d\d)", text, re.ASCII):
+        with suppress(ValueError):
+            date(*map(int, match.groups()))
+            return "".join(match.groups())
+    return ""
+
+
+def _matching(pattern: str, drop: str = " ") -> Callable[[str], str]:
+    return lambda text: mended if re.fullmatch(pattern, mended := text.replace(drop, ""), re.ASCII) else ""
+
+
+def _sex(text: str) -> str:
+    return text[0].upper() if text.upper() in {"M", "MALE", "F", "FEMALE", "O", "OTHER"} else ""
+
+
+def _line(length: int) -> Callable[[str], str]:
+    return lambda text: re.sub(r"[\\\x00-\x1f]", " ", text)[:length]
+
+
+ALWAYS: dict[str, Callable[[str], str]] = {
+    "PatientName": str,
+    "PatientID": str,
+    "PatientBirthDate": _date,
+    "PatientSex": _sex,
+    "AccessionNumber": str,
+    "StudyID": _line(16),
+    "StudyDate": _date,
+    "StudyTime": _matching(r"([01]\d|2[0-3])([0-5]\d(([0-5]\d|60)(\.\d{1,6})?)?)?", drop=":"),
+    "ReferringPhysicianName": _line(64),
+}
+IF_PRESENT: dict[str, Callable[[str], str]] = {
+    "IssuerOfPatientID": str,
+    "PatientAge": _matching(r"\d{3}[DWMY]"),
+    "StudyDescription": _line(64),
+}
+ISSUER_SEQUENCES = ("IssuerOfPatientIDQualifiersSequence", "IssuerOfAccessionNumberSequence")
+
+
+def put(dataset: Dataset, keyword: str, value: object) -> None:
+    """Sets a value unchecked, since pydicom's warning about an invalid one would print it in the log."""
+    dataset.add(DataElement(keyword, dictionary_VR(keyword), value, validation_mode=config.IGNORE))
+
+
+def identity_of(header: Dataset) -> Dataset:
+    """The attributes as decoded text, so that they can be written in any character set that holds them."""
+    identity = Dataset()
+    for keyword, mend in (ALWAYS | IF_PRESENT).items():
+        if (text := mend(text_of(header, keyword).strip())) or keyword in ALWAYS:
+            put(identity, keyword, text)
+    for sequence in ISSUER_SEQUENCES:
+        item = Dataset()
+        for source in (header.get(sequence) or [])[:1]:
+            for keyword in ISSUER:
+                if text := text_of(source, keyword):
+                    put(item, keyword, text)
+        if item:
+            put(identity, sequence, [item])
+    return identity
+
+
+def character_set(declared: str, texts: Iterable[str]) -> list[str]:
+    """The source's own character set where it is valid and holds every text, since that archive is known to read it.
+
+    Failing that Latin-1, as which undeclared bytes were read, so that they go back as they came; and else UTF-8.
+    """
+    wanted = [text for text in texts if not text.isascii()]
+    for terms in (declared.split("\\"), [LATIN_1]):
+        if any(terms) and set(terms) <= set(python_encoding) and all(_holds(terms, text) for text in wanted):
+            return terms
+    return [UTF_8]
+
+
+def _holds(terms: list[str], text: str) -> bool:
+    with warnings.catch_warnings(action="ignore"), suppress(UnicodeError):
+        encodings = convert_encodings(terms)
+        return decode_bytes(encode_string(text, encodings), encodings, TEXT_VR_DELIMS) == text
+    return False

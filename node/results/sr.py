@@ -1,0 +1,149 @@
+"""The report as a TID 1500 Comprehensive SR, in the form that OHIF turns into editable measurements."""
+
+import numpy as np
+from highdicom import sr
+from highdicom.coding_schemes import CodingSchemeIdentificationItem
+from pydicom import Dataset
+from pydicom.sr.coding import Code
+
+from models.findings import LIVER, LONG_AXIS, RENAL_CYST, SHORT_AXIS, Point
+from node.results import codes
+from node.results.envelope import SOFTWARE_VERSION, Envelope
+from node.results.identity import ALWAYS, put
+from node.results.listing import Entry
+from node.results.objects import MANUFACTURER, Predecessor, Verification
+from node.results.sources import Source
+from node.results.wording import kind_of
+
+TOOL_PREFIX = "Cornerstone3DTools@^0.1.0"
+"""OHIF makes a measurement editable only where its Tracking Identifier is this, a colon and the name of a tool."""
+
+CONTAINS = sr.RelationshipTypeValues.CONTAINS
+
+
+def build_sr(envelope: Envelope, predecessor: Predecessor | None) -> Dataset:
+    report, settings = envelope.report, envelope.settings
+    document = sr.ComprehensiveSR(
+        evidence=[_evidence(source) for source in sorted(report.sources, key=lambda source: source.order)],
+        content=_content(envelope),
+        sop_instance_uid=envelope.uid(),
+        instance_number=envelope.version,
+        is_complete=True,
+        coding_schemes=[CodingSchemeIdentificationItem(codes.PRIVATE_SCHEME, name="sononode's own codes")],
+        **envelope.series(settings.sr_series_number, settings.sr_description),
+    )
+    if predecessor:
+        document.PredecessorDocumentsSequence = [_predecessor(predecessor, document)]
+    if report.verification:
+        document.VerificationFlag = "VERIFIED"
+        document.VerifyingObserverSequence = [_verifier(report.verification, settings.institution)]
+    return envelope.seal(document)
+
+
+def _content(envelope: Envelope) -> sr.ContainerContentItem:
+    """Put together here, since highdicom's TID 1500 has no Qualitative Evaluations and refuses to have no groups."""
+    device = sr.DeviceObserverIdentifyingAttributes(
+        uid=envelope.uid(MANUFACTURER), name=f"{MANUFACTURER} {SOFTWARE_VERSION}", model_name=MANUFACTURER
+    )
+    items: list[Dataset] = [
+        *sr.LanguageOfContentItemAndDescendants(sr.templates.DEFAULT_LANGUAGE),
+        *sr.ObserverContext(observer_type=codes.DEVICE, observer_identifying_attributes=device),
+        sr.CodeContentItem(codes.PROCEDURE_REPORTED, codes.PROCEDURE, sr.RelationshipTypeValues.HAS_CONCEPT_MOD),
+    ]
+    if groups := [group for entry in envelope.report.entries if (group := _group(entry, envelope))]:
+        items.append(_container(codes.IMAGING_MEASUREMENTS, groups))
+    sentences: list[Dataset] = [sr.TextContentItem(name, text, CONTAINS) for name, text in envelope.lines]
+    items.append(_container(codes.QUALITATIVE_EVALUATIONS, sentences))
+    root = sr.ContainerContentItem(codes.REPORT, is_content_continuous=False, template_id="1500")
+    root.ContentSequence = items
+    return root
+
+
+def _container(name: Code, items: list[Dataset]) -> Dataset:
+    container = sr.ContainerContentItem(name, is_content_continuous=False, relationship_type=CONTAINS)
+    container.ContentSequence = items
+    return container
+
+
+def _group(entry: Entry, envelope: Envelope) -> Dataset | None:
+    """The entry's Measurement Group. Its first number must have coordinates, or OHIF loads none of the report.
+
+    Without millimetres the finding gets an arrow and no calipers, because a viewer would measure calipers for itself,
+    with the very scale that wasn't trusted.
+    """
+    finding = entry.finding
+    calipers = [caliper for caliper in finding.calipers if caliper.mm is not None]
+    numbers = [
+        _number(codes.named(codes.CALIPERS, caliper.name), caliper.mm or 0, codes.MILLIMETRE, entry, caliper.points)
+        for caliper in calipers
+    ]
+    if (detection := finding.scores.get("detection")) is not None:
+        arrow = () if calipers else (_arrow_tip(entry),)
+        numbers.append(_number(codes.DETECTION_SCORE, round(detection, 2), codes.ZERO_TO_ONE, entry, arrow))
+    if not numbers:
+        return None
+    if finding.assessment and (malignancy := finding.scores.get("malignancy")) is not None:
+        numbers.append(_number(codes.MALIGNANCY_SCORE, round(malignancy, 2), codes.ZERO_TO_ONE, entry))
+
+    two_axes = {LONG_AXIS, SHORT_AXIS} <= {caliper.name for caliper in calipers}
+    tool = "Bidirectional" if two_axes else "Length" if calipers else "ArrowAnnotate"
+    organ = kind_of(finding.kind).organ
+    side = codes.SIDES[finding.side] if finding.side and organ != LIVER else None
+    assessments = [codes.ASSESSMENTS[finding.assessment]] if finding.assessment else []
+    assessments += [codes.POSSIBLE] * (finding.kind == RENAL_CYST)
+    (group,) = sr.MeasurementsAndQualitativeEvaluations(
+        tracking_identifier=sr.TrackingIdentifier(envelope.uid(entry.key), f"{TOOL_PREFIX}:{tool}:{entry.code}"),
+        finding_type=codes.named(codes.FINDINGS, finding.kind) if finding.is_lesion else None,
+        finding_sites=[sr.FindingSite(codes.FINDINGS[organ], side)] if organ else None,
+        algorithm_id=sr.AlgorithmIdentification(finding.algorithm.name, finding.algorithm.version),
+        measurements=numbers,
+        qualitative_evaluations=[sr.QualitativeEvaluation(codes.ASSESSMENT, value) for value in assessments],
+    )
+    label = entry.label + ", no scale" * (len(calipers) < len(finding.calipers))
+    group.ContentSequence.append(sr.TextContentItem(codes.COMMENT, label, CONTAINS))
+    group.ContinuityOfContent = "SEPARATE"
+    return group
+
+
+def _number(name: Code, value: float, unit: Code, entry: Entry, points: tuple[Point, ...] = ()) -> sr.Measurement:
+    source, coordinates = entry.view.source, []
+    if points:
+        image = sr.SourceImageForRegion(source.class_uid, source.uid, [entry.finding.frame] if source.frames else None)
+        shape = sr.GraphicTypeValues.POLYLINE if len(points) > 1 else sr.GraphicTypeValues.POINT
+        coordinates.append(sr.CoordinatesForMeasurement(shape, np.array(points), image))
+    return sr.Measurement(name, float(value), unit, referenced_coordinates=coordinates)
+
+
+def _arrow_tip(entry: Entry) -> Point:
+    """The outline's lower right, from where OHIF's arrow comes, so that it points at the finding and doesn't cross it."""
+    x, y = max(entry.view.points.tolist(), key=sum)
+    return x, y
+
+
+def _evidence(source: Source) -> Dataset:
+    stub = Dataset()
+    for keyword in ALWAYS:
+        put(stub, keyword, None)
+    stub.StudyInstanceUID, stub.SeriesInstanceUID = source.study_uid, source.series_uid
+    stub.SOPClassUID, stub.SOPInstanceUID = source.class_uid, source.uid
+    return stub
+
+
+def _predecessor(predecessor: Predecessor, document: Dataset) -> Dataset:
+    study, series, instance = Dataset(), Dataset(), Dataset()
+    instance.ReferencedSOPClassUID = document.SOPClassUID
+    instance.ReferencedSOPInstanceUID = predecessor.sop_instance_uid
+    series.SeriesInstanceUID = predecessor.series_instance_uid
+    series.ReferencedSOPSequence = [instance]
+    study.StudyInstanceUID = document.StudyInstanceUID
+    study.ReferencedSeriesSequence = [series]
+    return study
+
+
+def _verifier(verification: Verification, institution: str) -> Dataset:
+    item = Dataset()
+    put(item, "VerifyingObserverName", verification.name.replace("\\", " ")[:64])
+    item.VerifyingOrganization = institution or "Not stated"
+    item.VerificationDateTime = f"{verification.at:%Y%m%d%H%M%S%z}"
+    item.VerifyingObserverIdentificationCodeSequence = []
+    return item
