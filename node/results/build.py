@@ -19,12 +19,17 @@ def build_results(
     predecessor: Predecessor | None = None,
     verified_by: Verification | None = None,
 ) -> list[ResultObject]:
-    """The SR, the SEGs and the key images, under new UIDs. `images` is the whole study, in order of arrival.
+    return build_objects(Report.of(images, verified_by), settings, version=version, predecessor=predecessor)
+
+
+def build_objects(
+    report: Report, settings: ResultSettings, *, version: int = 1, predecessor: Predecessor | None = None
+) -> list[ResultObject]:
+    """The SR, the SEGs and the key images, in that order and under new UIDs.
 
     A study with neither liver nor kidney gives nothing, unless there is a predecessor to withdraw.
     """
-    report = Report.of(images, verified_by)
-    if not (report.has_findings or (predecessor and report.sources)):
+    if not (report.has_findings or (predecessor and report.evidence)):
         return []
     envelope = Envelope(report, settings, version)
     return [

@@ -11,8 +11,9 @@ from highdicom.sr import CodedConcept
 from pydicom import Dataset
 from pydicom.valuerep import CUSTOMIZABLE_CHARSET_VR
 
+from node.images.header import text
 from node.results import codes
-from node.results.identity import character_set, put, text_of
+from node.results.identity import character_set, put
 from node.results.objects import MANUFACTURER
 from node.results.report import Line, Report
 from node.results.settings import ResultSettings
@@ -30,7 +31,7 @@ class Envelope:
 
     @property
     def study_uid(self) -> str:
-        return self.report.sources[-1].study_uid
+        return self.report.evidence[-1].study_uid
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -63,7 +64,7 @@ class Envelope:
             put(dataset, f"{event}Time", f"{self.now:%H%M%S}")
         dataset.ContributingEquipmentSequence = self._equipment()
         texts = (str(element.value) for element in dataset.iterall() if element.VR in CUSTOMIZABLE_CHARSET_VR)
-        declared = text_of(self.report.sources[-1].header, "SpecificCharacterSet")
+        declared = text(self.report.evidence[-1].header, "SpecificCharacterSet")
         dataset.SpecificCharacterSet = character_set(declared, texts)
         return dataset
 

@@ -13,16 +13,12 @@ from datetime import date
 from pydicom import DataElement, Dataset, config
 from pydicom.charset import convert_encodings, decode_bytes, encode_string, python_encoding
 from pydicom.datadict import dictionary_VR
-from pydicom.multival import MultiValue
 from pydicom.valuerep import TEXT_VR_DELIMS
+
+from node.images import header as attribute
 
 LATIN_1, UTF_8 = "ISO_IR 100", "ISO_IR 192"
 ISSUER = ("LocalNamespaceEntityID", "UniversalEntityID", "UniversalEntityIDType", "IdentifierTypeCode")
-
-
-def text_of(header: Dataset, keyword: str) -> str:
-    value = header.get(keyword)
-    return "\\".join(map(str, value)) if isinstance(value, MultiValue) else "" if value is None else str(value)
 
 
 def _date(text: str) -> str:
@@ -62,6 +58,7 @@ IF_PRESENT: dict[str, Callable[[str], str]] = {
     "StudyDescription": _line(64),
 }
 ISSUER_SEQUENCES = ("IssuerOfPatientIDQualifiersSequence", "IssuerOfAccessionNumberSequence")
+KEYWORDS = (*ALWAYS, *IF_PRESENT, *ISSUER_SEQUENCES)
 
 
 def put(dataset: Dataset, keyword: str, value: object) -> None:
@@ -73,13 +70,13 @@ def identity_of(header: Dataset) -> Dataset:
     """The attributes as decoded text, so that they can be written in any character set that holds them."""
     identity = Dataset()
     for keyword, mend in (ALWAYS | IF_PRESENT).items():
-        if (text := mend(text_of(header, keyword).strip())) or keyword in ALWAYS:
+        if (text := mend(attribute.text(header, keyword))) or keyword in ALWAYS:
             put(identity, keyword, text)
     for sequence in ISSUER_SEQUENCES:
         item = Dataset()
-        for source in (header.get(sequence) or [])[:1]:
+        for source in attribute.values(header, sequence)[:1]:
             for keyword in ISSUER:
-                if text := text_of(source, keyword):
+                if text := attribute.text(source, keyword):
                     put(item, keyword, text)
         if item:
             put(identity, sequence, [item])

@@ -22,7 +22,7 @@ Line = tuple[Code, str]
 
 @dataclass(frozen=True)
 class Report:
-    """`entries` are sent and `withheld` are those that a review didn't accept."""
+    """`sources` are the analysed images. `entries` are sent, and `withheld` are those that a review didn't accept."""
 
     images: Sequence[SourceImage]
     sources: Sequence[Source]
@@ -31,7 +31,8 @@ class Report:
     verification: Verification | None
 
     @classmethod
-    def of(cls, images: Sequence[SourceImage], verification: Verification | None) -> "Report":
+    def of(cls, images: Sequence[SourceImage], verification: Verification | None = None) -> "Report":
+        """`images` is the whole study in order of arrival, with the images that were skipped or failed."""
         sources = read_sources(images)
         listed = entries_of(sources)
         entries = [entry for entry in listed if verification is None or entry.key in verification.accepted]
@@ -42,9 +43,14 @@ class Report:
         return any(source.image.result.findings for source in self.sources)
 
     @cached_property
+    def evidence(self) -> Sequence[Source]:
+        """The images that the report is about. One that withdraws an earlier version may have only skipped ones."""
+        return self.sources or read_sources(self.images, "skipped")
+
+    @cached_property
     def identity(self) -> Dataset:
         """From the image that came last, which carries any correction."""
-        return identity_of(self.sources[-1].header) if self.sources else Dataset()
+        return identity_of(self.evidence[-1].header) if self.evidence else Dataset()
 
     @cached_property
     def algorithms(self) -> list[Algorithm]:
@@ -74,10 +80,10 @@ class Report:
 
     @property
     def digest(self) -> str:
-        """Covers what a reader would see and whom it is about, and nothing of when or under what UIDs it is made."""
+        """A SHA-256 of what a reader would see and whom it is about, and nothing of when it is made."""
         facts = [
             [(element.keyword, str(element.value)) for element in self.identity.iterall() if element.VR != "SQ"],
-            sorted((source.study_uid, source.series_uid, source.uid) for source in self.sources),
+            sorted((source.study_uid, source.series_uid, source.uid) for source in self.evidence),
             [[view.key for view in entry.views] for entry in self.entries],
             [text for _, text in self.lines],
             [model.weights_sha256 for model in self.algorithms],
@@ -89,8 +95,8 @@ class Report:
         for organ in (LIVER, KIDNEY):
             seen = [source for source in self.sources if any(f.kind == organ for f in source.image.result.findings)]
             if seen:
-                count = f"{len(seen)} image{'s' * (len(seen) > 1)}"
-                yield " ".join([f"{organ.capitalize()} seen on {count} ({places(seen)}).", *self._outcomes(organ, seen)])
+                where = f"{organ.capitalize()} seen on {_images(len(seen))} ({places(seen)})."
+                yield " ".join([where, *self._outcomes(organ, seen)])
             elif any(organ in model.kinds for model in self.algorithms):
                 yield f"{organ.capitalize()} not recognised on any image, so not examined."
         lesions = [entry.view for entry in self.entries if entry.finding.is_lesion]
@@ -121,11 +127,12 @@ class Report:
     def _looked_for(self) -> str:
         kinds = dict.fromkeys(kind for model in self.algorithms for kind in model.kinds if kind != LIVER)
         names = ["kidney length" if kind == KIDNEY else kind_of(kind).name.removeprefix("possible ") for kind in kinds]
-        return f"{sentence_case(', '.join(names) or 'liver outline')}, and nothing else. No finding doesn't mean normal."
+        sought = sentence_case(", ".join(names) or "liver outline")
+        return f"{sought}, and nothing else. The absence of a finding doesn't mean normal."
 
     def _skipped(self) -> list[str]:
         reasons = Counter(image.result.reason or "" for image in self.images if image.result.status != "analysed")
-        return [f"{count}: {reason}" for reason, count in sorted(reasons.items())] or ["0"]
+        return [f"{_images(count)}: {reason}" for reason, count in sorted(reasons.items())] or ["None"]
 
     def _scales(self) -> list[str]:
         notes: dict[str, list[str]] = {}
@@ -133,3 +140,7 @@ class Report:
             if entry.finding.calipers and entry.view.region:
                 notes.setdefault(entry.view.region.scale_note, []).append(entry.code)
         return [f"{', '.join(listed)}: {note}" for note, listed in notes.items()]
+
+
+def _images(count: int) -> str:
+    return f"{count} image{'s' * (count > 1)}"

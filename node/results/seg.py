@@ -42,15 +42,15 @@ def build_segs(envelope: Envelope) -> list[Dataset]:
     lesions = [
         Segment(entry.label, entry.views, (entry.code, entry.key)) for entry in report.entries if entry.finding.is_lesion
     ]
-    stacks = [
-        (f"{description} {name}".strip(), label, stack)
-        for description, label, segments in (
-            (settings.lesion_seg_description, "AI_LESIONS", lesions),
-            (settings.organ_seg_description, "AI_ORGANS", _organs(report)),
+    several_series = len({source.series_uid for source in report.sources}) > 1
+    return [
+        _seg(envelope, number, f"{description} {name}".strip(), label, stack)
+        for first, description, label, segments in (
+            (settings.lesion_seg_series_number, settings.lesion_seg_description, "AI_LESIONS", lesions),
+            (settings.organ_seg_series_number, settings.organ_seg_description, "AI_ORGANS", _organs(report)),
         )
-        for name, stack in _stacks(segments, several_series=len({source.series_uid for source in report.sources}) > 1)
+        for number, (name, stack) in enumerate(_stacks(segments, several_series=several_series), first)
     ]
-    return [_seg(envelope, number, *stack) for number, stack in enumerate(stacks, settings.seg_series_number)]
 
 
 def _organs(report: Report) -> list[Segment]:

@@ -28,7 +28,7 @@ Description = Annotated[str, Field(min_length=1, max_length=32), AfterValidator(
 
 
 class ResultSettings(BaseModel):
-    """How result objects are numbered and named. SEG series count up from `seg_series_number`."""
+    """How result objects are numbered and named. SEG series of each kind count up from their number."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
 
@@ -38,6 +38,7 @@ class ResultSettings(BaseModel):
     sr_description: Description = "AI measurements"
     key_image_series_number: SeriesNumber = 901
     key_image_description: Description = "AI key images"
-    seg_series_number: SeriesNumber = 910
+    lesion_seg_series_number: SeriesNumber = 910
     lesion_seg_description: Description = "AI lesions"
+    organ_seg_series_number: SeriesNumber = 950
     organ_seg_description: Description = "AI organs"

@@ -5,15 +5,21 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from pydicom import Dataset
-from pydicom.uid import UltrasoundImageStorage, UltrasoundMultiFrameImageStorage
 
+from models.findings import Status
 from node.errors import NodeError
-from node.images.header import read_header
-from node.results.identity import text_of
+from node.images.encodings import ULTRASOUND_CLIP
+from node.images.header import frame_count, integer, read_header, text
+from node.results import identity
 from node.results.objects import SourceImage
 from node.results.uids import new_uid
 
-MULTI_FRAME_CLASSES = {UltrasoundMultiFrameImageStorage, "1.2.840.10008.5.1.4.1.1.3"}
+MULTI_FRAME_CLASSES = {ULTRASOUND_CLIP, "1.2.840.10008.5.1.4.1.1.3"}  # and the retired one
+KEYWORDS = (
+    *identity.KEYWORDS,
+    *("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID", "SeriesNumber", "InstanceNumber"),
+    *("Rows", "Columns", "NumberOfFrames", "LossyImageCompression"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +58,14 @@ class Source:
         return _images(self.series_number, [self.number]) + (f", frame {frame}" if self.is_clip else "")
 
 
-def read_sources(images: Sequence[SourceImage]) -> list[Source]:
-    """The analysed images, in the order given."""
-    sources = [_read(image, index) for index, image in enumerate(images, 1) if image.result.status == "analysed"]
-    if len({(source.study_uid, text_of(source.header, "PatientID").strip()) for source in sources}) > 1:
+def read_sources(images: Sequence[SourceImage], status: Status = "analysed") -> list[Source]:
+    """The 2D ultrasound images with that outcome, in the order given."""
+    sources = [
+        _read(image, index)
+        for index, image in enumerate(images, 1)
+        if image.result.status == status and (image.result.regions or image.result.findings)
+    ]
+    if len({(source.study_uid, text(source.header, "PatientID")) for source in sources}) > 1:
         raise NodeError("One report can't cover several patients or studies: correct the images' Patient ID or study.")
     return sources
 
@@ -72,22 +82,14 @@ def _images(series: int | None, numbers: list[int]) -> str:
     return f"{'' if series is None else f'series {series}, '}image{'s' * (len(numbers) > 1)} {listed}"
 
 
-def _number(header: Dataset, keyword: str) -> int | None:
-    text = text_of(header, keyword).strip()
-    return int(text) if text.isdecimal() else None
-
-
 def _read(image: SourceImage, index: int) -> Source:
-    header = read_header(image.path)
+    header = read_header(image.path, KEYWORDS)
 
     def uid(keyword: str) -> str:
         # Only `analyze` meets a file without its UIDs, and no archive holds such a file to be referred to.
-        return text_of(header, keyword) or new_uid("2.25", f"{keyword} {image.path}")
+        return text(header, keyword) or new_uid("2.25", f"{keyword} {image.path}")
 
-    frames = _number(header, "NumberOfFrames") or 1
-    usual_class = UltrasoundMultiFrameImageStorage if frames > 1 else UltrasoundImageStorage
-    class_uid = text_of(header, "SOPClassUID") or usual_class
-    number = _number(header, "InstanceNumber")
+    frames, class_uid, number = frame_count(header), text(header, "SOPClassUID"), integer(header, "InstanceNumber")
     return Source(
         image=image,
         header=header,
@@ -95,7 +97,7 @@ def _read(image: SourceImage, index: int) -> Source:
         series_uid=uid("SeriesInstanceUID"),
         class_uid=class_uid,
         uid=image.result.sop_instance_uid or uid("SOPInstanceUID"),
-        series_number=_number(header, "SeriesNumber"),
+        series_number=integer(header, "SeriesNumber"),
         number=index if number is None else number,
         shape=(int(header.Rows), int(header.Columns)),
         frames=frames if frames > 1 or class_uid in MULTI_FRAME_CLASSES else None,

@@ -24,14 +24,19 @@ CONTAINS = sr.RelationshipTypeValues.CONTAINS
 def build_sr(envelope: Envelope, predecessor: Predecessor | None) -> Dataset:
     report, settings = envelope.report, envelope.settings
     document = sr.ComprehensiveSR(
-        evidence=[_evidence(source) for source in sorted(report.sources, key=lambda source: source.order)],
-        content=_content(envelope),
+        evidence=[_evidence(source) for source in sorted(report.evidence, key=lambda source: source.order)],
+        content=_root(envelope),
         sop_instance_uid=envelope.uid(),
         instance_number=envelope.version,
         is_complete=True,
         coding_schemes=[CodingSchemeIdentificationItem(codes.PRIVATE_SCHEME, name="sononode's own codes")],
         **envelope.series(settings.sr_series_number, settings.sr_description),
     )
+    # Added afterwards: the constructor copies and searches whatever it is given, which triples the time.
+    if groups := [group for entry in report.entries if (group := _group(entry, envelope))]:
+        document.ContentSequence.append(_container(codes.IMAGING_MEASUREMENTS, groups))
+    sentences: list[Dataset] = [sr.TextContentItem(name, text, CONTAINS) for name, text in envelope.lines]
+    document.ContentSequence.append(_container(codes.QUALITATIVE_EVALUATIONS, sentences))
     if predecessor:
         document.PredecessorDocumentsSequence = [_predecessor(predecessor, document)]
     if report.verification:
@@ -40,22 +45,17 @@ def build_sr(envelope: Envelope, predecessor: Predecessor | None) -> Dataset:
     return envelope.seal(document)
 
 
-def _content(envelope: Envelope) -> sr.ContainerContentItem:
+def _root(envelope: Envelope) -> sr.ContainerContentItem:
     """Put together here, since highdicom's TID 1500 has no Qualitative Evaluations and refuses to have no groups."""
     device = sr.DeviceObserverIdentifyingAttributes(
         uid=envelope.uid(MANUFACTURER), name=f"{MANUFACTURER} {SOFTWARE_VERSION}", model_name=MANUFACTURER
     )
-    items: list[Dataset] = [
+    root = sr.ContainerContentItem(codes.REPORT, is_content_continuous=False, template_id="1500")
+    root.ContentSequence = [
         *sr.LanguageOfContentItemAndDescendants(sr.templates.DEFAULT_LANGUAGE),
         *sr.ObserverContext(observer_type=codes.DEVICE, observer_identifying_attributes=device),
         sr.CodeContentItem(codes.PROCEDURE_REPORTED, codes.PROCEDURE, sr.RelationshipTypeValues.HAS_CONCEPT_MOD),
     ]
-    if groups := [group for entry in envelope.report.entries if (group := _group(entry, envelope))]:
-        items.append(_container(codes.IMAGING_MEASUREMENTS, groups))
-    sentences: list[Dataset] = [sr.TextContentItem(name, text, CONTAINS) for name, text in envelope.lines]
-    items.append(_container(codes.QUALITATIVE_EVALUATIONS, sentences))
-    root = sr.ContainerContentItem(codes.REPORT, is_content_continuous=False, template_id="1500")
-    root.ContentSequence = items
     return root
 
 
