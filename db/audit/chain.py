@@ -38,12 +38,16 @@ class Event(NamedTuple):
 
     @property
     def time(self) -> datetime:
-        return EPOCH + self.time_us * MICROSECOND
+        return moment(self.time_us)
 
     @property
     def facts(self) -> dict[str, Any]:
         """`details`, decoded."""
         return dict(json.loads(self.details or "{}"))
+
+
+def moment(time_us: int) -> datetime:
+    return EPOCH + time_us * MICROSECOND
 
 
 def microseconds(time: datetime) -> int:

@@ -60,6 +60,7 @@ def write_checkpoint(folder: Path, head: Event, keys: Keys, connection: Connecti
     with tempfile.NamedTemporaryFile("w", dir=folder, suffix=".part", delete=False) as file:
         file.write(json.dumps(asdict(checkpoint)) + "\n")
         file.flush()
+        os.fchmod(file.fileno(), 0o644)  # the folder is private, and the node must read what a command under sudo wrote
         os.fsync(file.fileno())
     Path(file.name).replace(path)
     sync_folder(folder)

@@ -16,7 +16,8 @@ _CHUNK = 500
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _ALTERED_BY_SPREADSHEETS = re.compile(
     r"[=+\-@\t\r\n\uff1d\uff0b\uff0d\uff20']"  # a formula; or the mark itself, so that removing one is always right
-    r"|(?:0\d+|\d{12,}|\d+(?:\.\d+)?e[+-]?\d+|\d+(?:[-/.,: ]\d+){1,2}|[$(]?[\d.,]+[%)]"  # a number, date or time
+    r"|(?:0\d+|\d{12,}|\d+(?:\.\d+)?e[+-]?\d+|\d+[.,]\d+|[$(]?[\d.,]+[%)]"  # a number
+    r"|\d{1,4}(?:[-/.,: ]\d{1,4}){1,2}"  # a date or time
     rf"|\d+[-/ ]?{_MONTH}(?:[-/ ]?\d+)?|{_MONTH}[-/ ]?\d+|true|false)\Z",
     re.IGNORECASE,
 )

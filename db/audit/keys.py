@@ -44,6 +44,11 @@ class Keys:
         self._read()
         return next(reversed(self._secrets)) if self._secrets else self.add()
 
+    def after(self, key_id: str | None) -> str:
+        """The key to rotate to: one that was put in the file after this one, or else a new one."""
+        self._read()
+        return self.newest() if key_id in list(self._secrets)[:-1] else self.add()
+
     def add(self) -> str:
         """Make a key and return its ID. It is on disk before anything is signed with it."""
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

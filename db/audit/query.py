@@ -1,8 +1,8 @@
 """Reading the trail."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 from difflib import get_close_matches
 from typing import Any
 
@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, Select, func, or_, sel
 from db.audit.actions import Action, Outcome
 from db.audit.chain import Event, microseconds
 from db.audit.tables import UNSUCCESSFUL, events
+from db.audit.times import read_period
 from db.audit.trail import storable
 from db.errors import RecordError
 
@@ -45,10 +46,28 @@ class Query:
         if self.since and self.until and self.since >= self.until:
             raise RecordError("The period ends before it starts: swap the two dates.")
 
-    def as_audited(self) -> dict[str, Any]:
+    def as_audited(self, **more: object) -> dict[str, Any]:
         """Arguments for `Trail.record`, so that asking about a patient shows in that patient's own report."""
-        asked = {name: storable(value) for name, value in asdict(self).items() if value is not None}
+        asked = {name: storable(value) for name, value in (asdict(self) | more).items() if value is not None}
         return {**{name: asked.pop(name, None) for name in _NARROW}, "details": asked}
+
+
+FIELDS = tuple(Query.__annotations__)
+
+
+def read_query(typed: Mapping[str, str | None], zone: tzinfo | None = None) -> Query:
+    """A query from its fields as a person typed them. None leaves a field out."""
+    fields: dict[str, Any] = {name: text.strip() for name, text in typed.items() if text is not None}
+    if blank := [name for name, text in fields.items() if not text]:
+        raise RecordError(f"The {blank[0].replace('_', ' ')} to look for is empty: give one, or leave it out.")
+    if outcome := fields.get("outcome"):
+        if outcome.lower() not in list(Outcome):
+            raise RecordError(f"There is no outcome {outcome!r}: give one of {', '.join(Outcome)}.")
+        fields["outcome"] = Outcome(outcome.lower())
+    for name, end in (("since", 0), ("until", 1)):  # "until 4 March" includes that day
+        if name in fields:
+            fields[name] = read_period(fields[name], zone)[end]
+    return Query(**fields)
 
 
 def actions_named(name: str) -> list[str]:
@@ -62,6 +81,17 @@ def actions_named(name: str) -> list[str]:
 def latest(connection: Connection, action: Action) -> Event | None:
     found = page(connection, Query(action=action), limit=1)
     return found[0] if found else None
+
+
+def last_kept(connection: Connection, number: int, time_us: int) -> int:
+    """The last event that is left of those up to a known one: whatever was written after a loss is younger than it."""
+    kept = select(events.c.id).where(events.c.id <= number, events.c.time_us + 0 <= time_us)
+    return connection.scalar(kept.order_by(events.c.id.desc()).limit(1)) or 0
+
+
+def length(connection: Connection) -> int:
+    """The newest event's number."""
+    return connection.scalar(select(func.max(events.c.id))) or 0
 
 
 def page(connection: Connection, query: Query, *, limit: int, before: int | None = None) -> list[Event]:

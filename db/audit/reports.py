@@ -1,6 +1,7 @@
-"""Everything that happened to one patient's data, and where it was sent."""
+"""Everything that happened to one patient's data and where it was sent, and every report that a model made."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -27,13 +28,26 @@ class Tally:
 
 @dataclass(frozen=True)
 class PatientReport:
-    """`received` is by study, accession number and sender; `sent` by study, destination, AE title and address."""
-
     received: list[Tally]
     sent: list[Tally]
     people: list[Tally]
     deleted: list[Tally]
     events: list[Event]
+
+    @property
+    def sections(self) -> list[tuple[str, tuple[str, ...], list[Tally]]]:
+        """Each part's heading, the headings of its tallies' names, and its tallies."""
+        return [
+            ("Received", ("Study", "Accession", "From"), self.received),
+            ("Sent", ("Study", "Destination", "AE title", "Address"), self.sent),
+            ("People", ("User",), self.people),
+            ("Deleted", ("Study",), self.deleted),
+        ]
+
+
+def reports_among(events: Iterable[Event]) -> Iterator[Event]:
+    """Of the events that made result objects, those that made an SR: one for each version of each report."""
+    return (event for event in events if event.outcome == Outcome.SUCCESS and event.facts.get("kind") == "sr")
 
 
 def patient_report(engine: Engine, patient_id: str, through: int | None = None) -> PatientReport:
@@ -63,7 +77,9 @@ def patient_report(engine: Engine, patient_id: str, through: int | None = None) 
         received=_tally(
             [(event, "received") for event in done(Action.OBJECT_RECEIVE)], "study_uid", "accession_number", "ae_title"
         ),
-        sent=_tally([(event, delivery(event)) for event in attempts], "study_uid", "destination", "ae_title", "address"),
+        sent=_tally(
+            [(event, delivery(event)) for event in attempts], "study_uid", "destination", "ae_title", "address"
+        ),
         people=_tally([(event, event.action) for event in found if event.actor], "actor"),
         deleted=_tally([(event, "deletion") for event in done(Action.STUDY_DELETE)], "study_uid"),
         events=found,

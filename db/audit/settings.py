@@ -1,8 +1,9 @@
 """The `[audit]` section of the configuration."""
 
 from pathlib import Path
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 
 class SyslogSettings(BaseModel):
@@ -15,6 +16,16 @@ class SyslogSettings(BaseModel):
     ca_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
+
+    @model_validator(mode="after")
+    def _key_has_certificate(self) -> Self:
+        if self.key_file and not self.cert_file:
+            raise ValueError("has a key_file and no cert_file")
+        return self
+
+    @property
+    def address(self) -> str:
+        return f"{self.host}:{self.port}"
 
 
 class AuditSettings(BaseModel):

@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Column, Index, Integer, Table, Text, text
 
-from db.base import Base
+from db.base import Base, UtcTime
 
 events = Table(
     "audit_events",
@@ -42,5 +42,11 @@ forwarding = Table(
     "audit_forwarding",
     Base.metadata,
     Column("repository", Text, primary_key=True),
+    # The last event that the repository took.
     Column("last_id", BigInteger, nullable=False),
+    Column("last_time_us", BigInteger, nullable=False),
+    # One process forwards at a time.
+    Column("holder", Text),
+    Column("held_until", UtcTime),
+    Column("trouble", Text),
 )

@@ -23,15 +23,6 @@ def show_time(time: datetime, zone: tzinfo | None = None) -> str:
     return f"{text[:19]} {text[19:]}"
 
 
-def read_since(text: str | None, zone: tzinfo | None = None) -> datetime | None:
-    return None if text is None else read_period(text, zone)[0]
-
-
-def read_until(text: str | None, zone: tzinfo | None = None) -> datetime | None:
-    """The end of what was typed: "until 4 March" includes that day."""
-    return None if text is None else read_period(text, zone)[1]
-
-
 def read_period(text: str, zone: tzinfo | None = None) -> tuple[datetime, datetime]:
     """The start and end of the year, month, day, minute or moment that `text` names."""
     from dateutil.relativedelta import relativedelta

@@ -112,7 +112,7 @@ class Trail:
         rows = []
         for draft in drafts:
             if draft[0] == Action.AUDIT_ROTATE:
-                key_id = self.keys.add()
+                key_id = self.keys.after(key_id)
             key_id = key_id or self.keys.newest()
             number += 1
             values = (number, time.time_ns() // 1000, *draft, self.host, key_id)

@@ -1,19 +1,21 @@
 """Checking the chain against its keys and checkpoints, and owning up to a restore from backup."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
+from functools import cache
 from typing import Any
 
 from sqlalchemy import Connection, Engine, func, select
 
-from db.audit.actions import Action
-from db.audit.chain import EPOCH, MICROSECOND, START, Event, sign
+from db.audit.actions import Action, Outcome
+from db.audit.chain import START, Event, moment, sign
 from db.audit.checkpoints import Checkpoint, read_checkpoints
 from db.audit.keys import Keys
-from db.audit.query import BATCH, Query, page, stream
+from db.audit.query import BATCH, Query, last_kept, page, stream
 from db.audit.tables import events
-from db.audit.trail import Trail, head
+from db.audit.times import show_time
+from db.audit.trail import Trail
 from db.errors import RecordError
 
 
@@ -34,6 +36,13 @@ class Gap:
     last_time: datetime
     acknowledgement: Event
 
+    def sentence(self, zone: tzinfo | None = None) -> str:
+        own = self.acknowledgement
+        return (
+            f"Known gap: a restore lost events {self.first} to at least {self.last}, up to"
+            f" {show_time(self.last_time, zone)}. {own.actor} acknowledged it in event {own.id}: {own.reason}"
+        )
+
 
 @dataclass(frozen=True)
 class Anchoring:
@@ -44,42 +53,78 @@ class Anchoring:
     lost: list[Checkpoint]
     damage: Damage | None
 
+    def sentence(self, zone: tzinfo | None = None) -> str:
+        if self.newest is None:
+            return "No checkpoint vouches for it, so a cut-off tail would not show."
+        time = show_time(moment(self.newest.time_us), zone)
+        return f"The newest checkpoint that it bears out is at event {self.newest.id}, of {time}."
+
 
 @dataclass(frozen=True)
 class Verdict:
-    intact_events: int
+    """`damage` is the first fault. `last_bad` is the last event that breaks the chain, if any does."""
+
+    events: int
     anchoring: Anchoring
     damage: Damage | None
+    last_bad: int | None
+
+    @property
+    def sentences(self) -> list[str]:
+        if self.damage is None:
+            return [f"The trail is intact: {self.events:,} event{'s' * (self.events != 1)} checked."]
+        said = [f"The trail is damaged. {self.damage.message}"]
+        if self.last_bad is not None and self.last_bad != self.damage.event:
+            said.append(f"The last break in the chain is at event {self.last_bad}.")
+        if self.anchoring.damage and self.anchoring.damage is not self.damage:
+            said.append(self.anchoring.damage.message)
+        return said
+
+    def as_audited(self) -> dict[str, Any]:
+        """Arguments for `Trail.record`."""
+        outcome, reason = (Outcome.FAILURE, self.damage.message) if self.damage else (Outcome.SUCCESS, None)
+        return {"outcome": outcome, "reason": reason, "details": {"events": self.events}}
 
 
 def verify(engine: Engine, trail: Trail, progress: Callable[[int], object] = lambda done: None) -> Verdict:
     with engine.connect() as connection:
         anchoring = check_checkpoints(connection, trail)
-    intact, damage = _walk(stream(engine, Query()), trail.keys, progress)
-    return Verdict(intact, anchoring, damage or anchoring.damage)
+        # Whoever can drop the primary key can add a row with no number or a used one, which a walk by number may miss.
+        rows, last = connection.execute(select(func.count(), func.max(events.c.id))).one()
+    first, last_bad = None, None
+    for last_bad, damage in _faults(stream(engine, Query(), through=last or 0), trail.keys, progress):  # noqa: B007
+        first = first or damage
+    if first is None and rows != (last or 0):
+        first = Damage(None, f"A row was inserted: there are {rows:,}, and the last event is number {last or 0:,}.")
+    return Verdict(rows, anchoring, first or anchoring.damage, last_bad)
 
 
-def _walk(chain: Iterable[Event], keys: Keys, progress: Callable[[int], object]) -> tuple[int, Damage | None]:
-    count, mac, key_id, secret = 0, START, None, b""
-    retired: set[str] = set()
+def _faults(chain: Iterable[Event], keys: Keys, progress: Callable[[int], object]) -> Iterator[tuple[int, Damage]]:
+    """Each event that doesn't follow from the one before. The walk goes on, so that old damage hides no new."""
+    number, mac, used = 0, START, [""]
+    find = cache(keys.find)
     for event in chain:
-        if event.id != count + 1:
-            if event.id < 1:
-                return count, Damage(event.id, f"Event {event.id} was inserted: the trail starts at 1.")
-            return count, Damage(count + 1, f"Event {count + 1} is missing: the next one is {event.id}.")
-        if event.key_id != key_id:
-            if (found := keys.find(event.key_id)) is None:
-                return count, Damage(event.id, f"Event {event.id} is signed with a key that is not in {keys.path}.")
-            if key_id and (event.action != Action.AUDIT_ROTATE or event.key_id in retired):
-                return count, Damage(event.id, f"Event {event.id} is signed with a key that was not in use then.")
-            retired.add(key_id or "")
-            key_id, secret = event.key_id, found
-        if not _follows(event, mac, secret):
-            return count, Damage(event.id, f"Event {event.id} was changed, moved or inserted: its signature is wrong.")
-        count, mac = event.id, event.mac
-        if count % BATCH == 0:
-            progress(count)
-    return count, None
+        secret = find(event.key_id)
+        rotates = event.action == Action.AUDIT_ROTATE or len(used) == 1
+        if secret and rotates and event.key_id not in used:
+            used.append(event.key_id)
+        if event.id <= number:
+            yield event.id, Damage(event.id, f"Event {event.id} was inserted: the node gave no event that number.")
+            continue
+        if event.id != number + 1:
+            yield event.id, Damage(number + 1, f"Event {number + 1} is missing: the next one is {event.id}.")
+        elif secret is None:
+            yield event.id, Damage(event.id, f"Event {event.id} is signed with a key that is not in {keys.path}.")
+        elif event.key_id != used[-1]:
+            yield event.id, Damage(event.id, f"Event {event.id} is signed with a key that was not in use then.")
+        elif not _follows(event, mac, secret):
+            yield (
+                event.id,
+                Damage(event.id, f"Event {event.id} was changed, moved or inserted: its signature is wrong."),
+            )
+        number, mac = event.id, event.mac
+        if number % BATCH == 0:
+            progress(number)
 
 
 def _follows(event: Event, previous_mac: str, secret: bytes) -> bool:
@@ -97,7 +142,7 @@ def is_authentic(connection: Connection, keys: Keys, event: Event) -> bool:
 
 
 def check_checkpoints(connection: Connection, trail: Trail) -> Anchoring:
-    """Quick, whatever the trail's length. Call it first in a transaction, whose view must not be older than the files."""
+    """Quick, whatever the trail's length. The files are read first, so the database can't lag behind them."""
     files = read_checkpoints(trail.checkpoint_dir)
     restores = [
         event
@@ -105,8 +150,7 @@ def check_checkpoints(connection: Connection, trail: Trail) -> Anchoring:
         if is_authentic(connection, trail.keys, event)
     ]
     gaps = [
-        Gap(event.facts["first"], event.facts["last"], EPOCH + event.facts["last_time_us"] * MICROSECOND, event)
-        for event in restores
+        Gap(event.facts["first"], event.facts["last"], moment(event.facts["last_time_us"]), event) for event in restores
     ]
     excused = {mac for event in restores for mac in event.facts["checkpoints"]}
     newest, lost, damage = None, [], None
@@ -121,17 +165,15 @@ def check_checkpoints(connection: Connection, trail: Trail) -> Anchoring:
         first = _first_lost(connection, lost)
         damage = Damage(
             first,
-            f"Event {first} and those after it, up to at least {max(each.id for each in lost)}, were cut off or replaced."
-            " If the database was rightly restored from a backup, run `sononode audit acknowledge-restore`.",
+            f"Event {first} and those after it, up to at least {max(each.id for each in lost)}, were cut off or"
+            " replaced. If the database was rightly restored from a backup, run `sononode audit acknowledge-restore`.",
         )
     return Anchoring(newest, gaps, lost, damage)
 
 
 def _first_lost(connection: Connection, lost: list[Checkpoint]) -> int:
-    """Whatever the node wrote after the loss is younger than the lost checkpoints."""
     oldest = min(lost, key=lambda checkpoint: checkpoint.time_us)
-    kept = select(func.max(events.c.id)).where(events.c.id < oldest.id, events.c.time_us + 0 <= oldest.time_us)
-    return int(connection.scalar(kept) or 0) + 1
+    return last_kept(connection, oldest.id - 1, oldest.time_us) + 1
 
 
 def describe_restore(engine: Engine, trail: Trail) -> dict[str, Any]:
@@ -149,9 +191,3 @@ def describe_restore(engine: Engine, trail: Trail) -> dict[str, Any]:
         "last_time_us": last.time_us,
         "checkpoints": [checkpoint.mac for checkpoint in lost],
     }
-
-
-def length(engine: Engine) -> int:
-    with engine.connect() as connection:
-        newest = head(connection)
-    return newest.id if newest else 0

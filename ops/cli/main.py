@@ -8,6 +8,8 @@ from db.errors import RecordError
 from models.errors import ModelError
 from node.errors import NodeError
 from ops.cli.analyze import analyze
+from ops.cli.audit import audit
+from ops.cli.users import users
 
 app = typer.Typer(
     help="A DICOM node that measures abdominal ultrasound. Not a certified medical device.",
@@ -16,6 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # its tracebacks would print local variables, and so patients' names
 )
 app.command()(analyze)
+app.add_typer(audit, name="audit")
+app.add_typer(users, name="users")
 
 
 def main() -> None:

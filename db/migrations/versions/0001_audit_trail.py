@@ -64,4 +64,8 @@ def upgrade() -> None:
         "audit_forwarding",
         sa.Column("repository", sa.Text, primary_key=True),
         sa.Column("last_id", sa.BigInteger, nullable=False),
+        sa.Column("last_time_us", sa.BigInteger, nullable=False),
+        sa.Column("holder", sa.Text),
+        sa.Column("held_until", sa.DateTime(timezone=True)),
+        sa.Column("trouble", sa.Text),
     )
