@@ -1,4 +1,28 @@
+import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.support.servers import Postgres
+
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    """The `database_url` setting for an empty database of each kind."""
+    return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+
+
+@pytest.fixture
+def database(tmp_path, database_url):
+    from db.database import Database
+
+    opened = Database(tmp_path / "data", database_url)
+    yield opened
+    opened.close()

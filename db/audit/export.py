@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 from enum import StrEnum
+from functools import lru_cache
 from itertools import islice
 
 from db.audit.chain import Event
@@ -44,6 +45,7 @@ def json_line(event: Event, zone: tzinfo | None = None) -> str:
     return json.dumps(dict(zip(COLUMNS, (event.id, _time(event, zone), *event[2:]), strict=True), details=event.facts))
 
 
+@lru_cache(4096)  # most cells repeat those of the rows before
 def as_text(value: str | None) -> str | None:
     """A leading apostrophe keeps a spreadsheet from running a cell, or from turning 00123 into 123."""
     return "'" + value if value and _ALTERED_BY_SPREADSHEETS.match(value) else value

@@ -30,7 +30,7 @@ def read_period(text: str, zone: tzinfo | None = None) -> tuple[datetime, dateti
     words = " ".join(text.split()).lower()
     now = datetime.now(UTC).astimezone(zone)
     if ago := _AGO.fullmatch("0m" if words == "now" else words):
-        moment = now - timedelta(**{_UNITS[ago[2][0]]: int(ago[1])})
+        moment = now.astimezone(UTC) - timedelta(**{_UNITS[ago[2][0]]: int(ago[1])})
         return moment, moment
     words = words.replace("today", f"{now:%Y-%m-%d}").replace("yesterday", f"{now - timedelta(days=1):%Y-%m-%d}")
     try:
@@ -55,7 +55,7 @@ def _parse(words: str, now: datetime) -> tuple[datetime, str]:
     words = re.sub(r"(UTC|GMT)(?=[+-])", "", words)  # dateutil reads GMT+3 as POSIX does, three hours behind
     if len(words) > 80 or re.fullmatch(r"\d{1,3}|\d{5,7}", words):
         raise ValueError(words)
-    numbers = re.match(r"(\d\d?)[./ -](\d\d?)\b", words)
+    numbers = re.search(r"(?<![\d:./-])(\d\d?)[./ -](\d\d?)(?![\d:])", words)
     if numbers and int(numbers[1]) != int(numbers[2]) and max(int(numbers[1]), int(numbers[2])) <= 12:
         raise RecordError(f"{words!r} could be day first or month first: write the year first, like 2026-03-04.")
     # Whatever differs between two readings with different defaults wasn't typed.

@@ -146,7 +146,9 @@ def check_checkpoints(connection: Connection, trail: Trail) -> Anchoring:
     files = read_checkpoints(trail.checkpoint_dir)
     restores = [
         event
-        for event in reversed(page(connection, Query(action=Action.AUDIT_RESTORE), limit=BATCH))
+        for event in reversed(
+            page(connection, Query(action=Action.AUDIT_RESTORE, outcome=Outcome.SUCCESS), limit=BATCH)
+        )
         if is_authentic(connection, trail.keys, event)
     ]
     gaps = [

@@ -2,6 +2,8 @@
 
 import re
 from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import suppress
 from ipaddress import ip_address
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -11,9 +13,10 @@ from db.audit.chain import Event
 
 APPLICATION = "sononode"
 PRIVATE_SCHEME = "99SONONODE"
-DETAILS_LIMIT = 3000
-"""Longer details stay in the database alone, so that a usual message fits the 8 KiB that most receivers take."""
+MAX_BYTES = 8000
+"""rsyslog by default cuts off a message at about 8 KiB, which would leave broken XML."""
 
+_FREE_TEXTS = Event._fields[Event._fields.index("actor") : Event._fields.index("details")]
 _NOT_XML = re.compile("[\x00-\x1f\x7f\ufffe\uffff]")  # line breaks are legal XML, but would split a log's lines
 
 
@@ -69,8 +72,18 @@ def syslog_frame(event: Event, ae_title: str) -> bytes:
     priority = 85 if event.outcome == Outcome.SUCCESS else 84  # facility 10 (security); notice or warning
     host = re.sub("[^!-~]", "_", event.host)[:255]
     header = f"<{priority}>1 {_time(event)} {host} {APPLICATION} - DICOM+RFC3881 - "
-    message = f"{header}\ufeff{audit_message(event, ae_title)}".encode()
+    for version in _ever_shorter(event):
+        if len(message := f"{header}\ufeff{audit_message(version, ae_title)}".encode()) <= MAX_BYTES:
+            break
     return b"%d %b" % (len(message), message)
+
+
+def _ever_shorter(event: Event) -> Iterator[Event]:
+    """The details go first, then the ends of long texts. The database keeps them whole."""
+    yield event
+    for limit in (1000, 256, 64, 16):
+        texts = {name: text[:limit] for name in _FREE_TEXTS if (text := getattr(event, name))}
+        yield event._replace(details=None, **texts)
 
 
 def audit_message(event: Event, ae_title: str) -> str:
@@ -108,15 +121,17 @@ def _participants(root: Element, event: Event, kind: Kind, ae_title: str) -> Non
     if event.actor:
         _participant(root, event.actor, None, event.address or event.host, None, requestor=True)
     peer = event.ae_title or event.destination
-    if peer or peer_role or (event.address and not event.actor):
+    if peer or peer_role or inbound or (event.address and not event.actor):
         address = None if event.actor else event.address
-        _participant(root, peer or address or "unknown", event.ae_title, address, peer_role, requestor=inbound)
+        asked = inbound and not event.actor
+        _participant(root, peer or address or "unknown", event.ae_title, address, peer_role, requestor=asked)
     _participant(root, APPLICATION, ae_title, event.host, own_role, requestor=not (event.actor or inbound))
 
 
 def _participant(
     root: Element, name: str, ae_title: str | None, address: str | None, role: Code | None, *, requestor: bool
 ) -> None:
+    address, address_type = _access_point(address) if address else (None, None)
     participant = _add(
         root,
         "ActiveParticipant",
@@ -124,18 +139,19 @@ def _participant(
         AlternativeUserID=ae_title and f"AETITLES={ae_title}",
         UserIsRequestor=str(requestor).lower(),
         NetworkAccessPointID=address,
-        NetworkAccessPointTypeCode=address and _address_type(address),
+        NetworkAccessPointTypeCode=address_type,
     )
     if role:
         _code(participant, "RoleIDCode", role)
 
 
-def _address_type(address: str) -> str:
-    try:
-        ip_address(address)
-    except ValueError:
-        return "5" if "://" in address else "1"
-    return "2"
+def _access_point(address: str) -> tuple[str, str]:
+    """The address without a port, and DICOM's code for an IP address, a URI or a machine's name."""
+    host = re.sub(r":\d+$", "", address)
+    for candidate in (address, host.strip("[]")):
+        with suppress(ValueError):
+            return str(ip_address(candidate)), "2"
+    return (address, "5") if "://" in address else (host, "1")
 
 
 def _objects(root: Element, event: Event, kind: Kind) -> None:
@@ -152,10 +168,8 @@ def _objects(root: Element, event: Event, kind: Kind) -> None:
         _object(root, event.patient_id or "unknown", "1", "1", Code("2", "Patient Number", "RFC-3881"))
     # The event's number shows the repository any gap or repeat, and its MAC is a checkpoint on another machine.
     log = _object(root, f"sononode:audit:{event.id}", "2", "13", Code("12", "URI", "RFC-3881"), "Security Audit Log")
-    details = event.details if len(event.details or "") <= DETAILS_LIMIT else None
-    facts = {"outcome": event.outcome, "destination": event.destination, "models": event.models, "details": details}
-    for name, value in {"mac": event.mac, **facts}.items():
-        if value:
+    for name in ("mac", "outcome", "destination", "models", "details"):
+        if value := getattr(event, name):
             _add(log, "ParticipantObjectDetail", type=name, value=b64encode(value.encode()).decode())
 
 
