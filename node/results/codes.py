@@ -13,6 +13,7 @@ def private(value: str, meaning: str) -> Code:
 
 PROCEDURE = Code("363679005", "SCT", "Imaging procedure")
 REPORT = Code("126000", "DCM", "Imaging Measurement Report")
+TEXT_REPORT = Code("18748-4", "LN", "Diagnostic Imaging Report")
 PROCEDURE_REPORTED = Code("121058", "DCM", "Procedure reported")
 IMAGING_MEASUREMENTS = Code("126010", "DCM", "Imaging Measurements")
 QUALITATIVE_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")

@@ -7,19 +7,26 @@ from functools import cached_property
 from importlib.metadata import version as package_version
 from typing import Any
 
+from highdicom import SOPClass
 from highdicom.sr import CodedConcept
 from pydicom import Dataset
-from pydicom.valuerep import CUSTOMIZABLE_CHARSET_VR
+from pydicom.uid import ExplicitVRLittleEndian
 
 from node.images.header import text
 from node.results import codes
 from node.results.identity import character_set, put
-from node.results.objects import MANUFACTURER
+from node.results.objects import MANUFACTURER, SOP_CLASSES, ResultKind
 from node.results.report import Line, Report
 from node.results.settings import ResultSettings
 from node.results.uids import new_uid
 
 SOFTWARE_VERSION = package_version("sononode")
+
+
+def item(**attributes: object) -> Dataset:
+    dataset = Dataset()
+    dataset.update(attributes)
+    return dataset
 
 
 @dataclass(frozen=True)
@@ -56,27 +63,38 @@ class Envelope:
             "institution_name": self.settings.institution or None,
         }
 
+    def new_object(self, kind: ResultKind, modality: str, number: int, description: str) -> Dataset:
+        """The only object of a new series, since OHIF shows only the last SR or SEG of each."""
+        return SOPClass(
+            study_instance_uid=self.study_uid,
+            sop_instance_uid=self.uid(),
+            sop_class_uid=SOP_CLASSES[kind],
+            instance_number=self.version,
+            modality=modality,
+            transfer_syntax_uid=ExplicitVRLittleEndian,
+            **self.series(number, description),
+        )
+
     def seal(self, dataset: Dataset) -> Dataset:
         """Adds the shared attributes. highdicom never sees the patient's, as it logs a name that it finds odd."""
         dataset.update(deepcopy(self.report.identity))
         for event in ("Series", "Content", "InstanceCreation"):
             put(dataset, f"{event}Date", f"{self.now:%Y%m%d}")
-            put(dataset, f"{event}Time", f"{self.now:%H%M%S}")
+            put(dataset, f"{event}Time", f"{self.now:%H%M%S.%f}")
         dataset.ContributingEquipmentSequence = self._equipment()
-        texts = (str(element.value) for element in dataset.iterall() if element.VR in CUSTOMIZABLE_CHARSET_VR)
         declared = text(self.report.evidence[-1].header, "SpecificCharacterSet")
-        dataset.SpecificCharacterSet = character_set(declared, texts)
+        dataset.SpecificCharacterSet = character_set(declared, dataset)
         return dataset
 
     def _equipment(self) -> list[Dataset]:
-        items = []
-        for algorithm in self.report.algorithms:
-            item = Dataset()
-            item.PurposeOfReferenceCodeSequence = [CodedConcept.from_code(codes.PROCESSING_EQUIPMENT)]
-            item.Manufacturer = MANUFACTURER
-            item.ManufacturerModelName = algorithm.name
-            item.SoftwareVersions = algorithm.version
-            item.DeviceUID = self.uid(algorithm.weights_sha256)
-            item.ContributionDescription = f"Weights SHA-256 {algorithm.weights_sha256}"
-            items.append(item)
-        return items
+        return [
+            item(
+                PurposeOfReferenceCodeSequence=[CodedConcept.from_code(codes.PROCESSING_EQUIPMENT)],
+                Manufacturer=MANUFACTURER,
+                ManufacturerModelName=algorithm.name,
+                SoftwareVersions=algorithm.version,
+                DeviceUID=self.uid(algorithm.weights_sha256),
+                ContributionDescription=f"Weights SHA-256 {algorithm.weights_sha256}",
+            )
+            for algorithm in self.report.algorithms
+        ]

@@ -6,14 +6,14 @@ is put right where its meaning is plain and left empty otherwise: no identity is
 
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 
 from pydicom import DataElement, Dataset, config
 from pydicom.charset import convert_encodings, decode_bytes, encode_string, python_encoding
 from pydicom.datadict import dictionary_VR
-from pydicom.valuerep import TEXT_VR_DELIMS
+from pydicom.valuerep import CUSTOMIZABLE_CHARSET_VR, TEXT_VR_DELIMS
 
 from node.images import header as attribute
 
@@ -83,13 +83,14 @@ def identity_of(header: Dataset) -> Dataset:
     return identity
 
 
-def character_set(declared: str, texts: Iterable[str]) -> list[str]:
-    """The source's own character set where it is valid and holds every text, since that archive is known to read it.
+def character_set(declared: str, dataset: Dataset) -> list[str]:
+    """The source's own character set, spelt right, where it holds every text, since that archive is known to read it.
 
     Failing that Latin-1, as which undeclared bytes were read, so that they go back as they came; and else UTF-8.
     """
-    wanted = [text for text in texts if not text.isascii()]
-    for terms in (declared.split("\\"), [LATIN_1]):
+    texts = (str(element.value) for element in dataset.iterall() if element.VR in CUSTOMIZABLE_CHARSET_VR)
+    wanted = [part for text in texts if not text.isascii() for part in re.split("[=^]", text) if part]
+    for terms in (re.sub("^ISO.IR", "ISO_IR", declared).split("\\"), [LATIN_1]):
         if any(terms) and set(terms) <= set(python_encoding) and all(_holds(terms, text) for text in wanted):
             return terms
     return [UTF_8]

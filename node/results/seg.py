@@ -8,20 +8,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from highdicom import AlgorithmIdentificationSequence, SOPClass
+from highdicom import AlgorithmIdentificationSequence
 from highdicom.color import CIELabColor
 from highdicom.seg import SegmentDescription
 from highdicom.sr import CodedConcept
 from pydicom import Dataset
 from pydicom.tag import Tag
-from pydicom.uid import ExplicitVRLittleEndian
 from pydicom.valuerep import format_number_as_ds
 
 from models.findings import LIVER
 from models.masks import fill
 from node.results import codes
-from node.results.envelope import Envelope
-from node.results.objects import SOP_CLASSES
+from node.results.envelope import Envelope, item
 from node.results.report import Report
 from node.results.sources import Source
 from node.results.views import View
@@ -40,7 +38,9 @@ class Segment:
 def build_segs(envelope: Envelope) -> list[Dataset]:
     report, settings = envelope.report, envelope.settings
     lesions = [
-        Segment(entry.label, entry.views, (entry.code, entry.key)) for entry in report.entries if entry.finding.is_lesion
+        Segment(entry.label, entry.views, (entry.code, entry.key))
+        for entry in report.entries
+        if entry.finding.is_lesion
     ]
     several_series = len({source.series_uid for source in report.sources}) > 1
     return [
@@ -62,7 +62,9 @@ def _organs(report: Report) -> list[Segment]:
     views = [entry.view for entry in measured if report.verification or entry.view.source.is_clip]
     if not report.verification:
         stills = [source for source in report.sources if not source.is_clip]
-        views += [View(still, found) for still in stills for found in still.image.result.findings if not found.is_lesion]
+        views += [
+            View(still, found) for still in stills for found in still.image.result.findings if not found.is_lesion
+        ]
     names = sorted({name_of(view.finding) for view in views}, key=lambda name: (name != LIVER, name))
     return [Segment(f"AI {name}", [view for view in views if name_of(view.finding) == name]) for name in names]
 
@@ -94,15 +96,7 @@ def _stacks(segments: Sequence[Segment], *, several_series: bool) -> Iterator[tu
 def _seg(envelope: Envelope, number: int, description: str, label: str, segments: Sequence[Segment]) -> Dataset:
     views = [view for segment in segments for view in segment.views]
     sources = sorted({view.source for view in views}, key=lambda source: source.order)
-    seg = SOPClass(
-        study_instance_uid=envelope.study_uid,
-        sop_instance_uid=envelope.uid(),
-        sop_class_uid=SOP_CLASSES["seg"],
-        instance_number=envelope.version,
-        modality="SEG",
-        transfer_syntax_uid=ExplicitVRLittleEndian,
-        **envelope.series(number, description),
-    )
+    seg = envelope.new_object("seg", "SEG", number, description)
     seg.ImageType = ["DERIVED", "PRIMARY"]
     seg.ContentLabel = label
     seg.ContentDescription = envelope.report.notice
@@ -112,7 +106,7 @@ def _seg(envelope: Envelope, number: int, description: str, label: str, segments
     seg.LossyImageCompression = "01" if lossy else "00"
     seg.SourceImageSequence = [source.reference() for source in sources]
     seg.ReferencedSeriesSequence = [
-        _item(
+        item(
             SeriesInstanceUID=sources[0].series_uid,
             ReferencedInstanceSequence=[source.reference() for source in sources],
         )
@@ -121,9 +115,9 @@ def _seg(envelope: Envelope, number: int, description: str, label: str, segments
     seg.SharedFunctionalGroupsSequence = [_nominal_geometry(views)]
 
     organisation = envelope.uid()
-    seg.DimensionOrganizationSequence = [_item(DimensionOrganizationUID=organisation)]
+    seg.DimensionOrganizationSequence = [item(DimensionOrganizationUID=organisation)]
     seg.DimensionIndexSequence = [
-        _item(DimensionOrganizationUID=organisation, DimensionIndexPointer=Tag(key), FunctionalGroupPointer=Tag(group))
+        item(DimensionOrganizationUID=organisation, DimensionIndexPointer=Tag(key), FunctionalGroupPointer=Tag(group))
         for key, group in (
             ("ReferencedSegmentNumber", "SegmentIdentificationSequence"),
             ("FrameLabel", "FrameContentSequence"),
@@ -158,12 +152,12 @@ def _description(envelope: Envelope, number: int, segment: Segment) -> Dataset:
 
 def _nominal_geometry(views: Sequence[View]) -> Dataset:
     """Ultrasound has no orientation or thickness, but OHIF fails on a SEG that gives neither."""
-    measures = _item(SliceThickness=1)
+    measures = item(SliceThickness=1)
     scales = {view.region.mm_per_pixel if view.region else None for view in views}
     if len(scales) == 1 and (scale := scales.pop()):
         measures.PixelSpacing = [format_number_as_ds(float(mm)) for mm in reversed(scale)]
-    orientation = _item(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])
-    return _item(PixelMeasuresSequence=[measures], PlaneOrientationSequence=[orientation])
+    orientation = item(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])
+    return item(PixelMeasuresSequence=[measures], PlaneOrientationSequence=[orientation])
 
 
 def _add_frames(seg: Dataset, segments: Sequence[Segment], shape: tuple[int, int]) -> None:
@@ -205,14 +199,8 @@ def _frame_groups(segment: int, position: int, source: Source, frame: int) -> Da
     reference.PurposeOfReferenceCodeSequence = [CodedConcept.from_code(codes.SOURCE_IMAGE)]
     reference.SpatialLocationsPreserved = "YES"
     derivation = [CodedConcept.from_code(codes.SEGMENTATION)]
-    return _item(
-        DerivationImageSequence=[_item(SourceImageSequence=[reference], DerivationCodeSequence=derivation)],
-        FrameContentSequence=[_item(DimensionIndexValues=[segment, position], FrameLabel=str(position))],
-        SegmentIdentificationSequence=[_item(ReferencedSegmentNumber=segment)],
+    return item(
+        DerivationImageSequence=[item(SourceImageSequence=[reference], DerivationCodeSequence=derivation)],
+        FrameContentSequence=[item(DimensionIndexValues=[segment, position], FrameLabel=str(position))],
+        SegmentIdentificationSequence=[item(ReferencedSegmentNumber=segment)],
     )
-
-
-def _item(**attributes: object) -> Dataset:
-    item = Dataset()
-    item.update(attributes)
-    return item

@@ -8,11 +8,9 @@ from pydicom.sr.coding import Code
 
 from models.findings import LIVER, LONG_AXIS, RENAL_CYST, SHORT_AXIS, Point
 from node.results import codes
-from node.results.envelope import SOFTWARE_VERSION, Envelope
-from node.results.identity import ALWAYS, put
+from node.results.envelope import SOFTWARE_VERSION, Envelope, item
 from node.results.listing import Entry
 from node.results.objects import MANUFACTURER, Predecessor, Verification
-from node.results.sources import Source
 from node.results.wording import kind_of
 
 TOOL_PREFIX = "Cornerstone3DTools@^0.1.0"
@@ -22,39 +20,52 @@ CONTAINS = sr.RelationshipTypeValues.CONTAINS
 
 
 def build_sr(envelope: Envelope, predecessor: Predecessor | None) -> Dataset:
+    """Put together from highdicom's parts.
+
+    Its TID 1500 has no Qualitative Evaluations and refuses to have no groups, and its document fails on a source of a
+    retired class.
+    """
     report, settings = envelope.report, envelope.settings
-    document = sr.ComprehensiveSR(
-        evidence=[_evidence(source) for source in sorted(report.evidence, key=lambda source: source.order)],
-        content=_root(envelope),
-        sop_instance_uid=envelope.uid(),
-        instance_number=envelope.version,
-        is_complete=True,
-        coding_schemes=[CodingSchemeIdentificationItem(codes.PRIVATE_SCHEME, name="sononode's own codes")],
-        **envelope.series(settings.sr_series_number, settings.sr_description),
-    )
-    # Added afterwards: the constructor copies and searches whatever it is given, which triples the time.
-    if groups := [group for entry in report.entries if (group := _group(entry, envelope))]:
-        document.ContentSequence.append(_container(codes.IMAGING_MEASUREMENTS, groups))
-    sentences: list[Dataset] = [sr.TextContentItem(name, text, CONTAINS) for name, text in envelope.lines]
-    document.ContentSequence.append(_container(codes.QUALITATIVE_EVALUATIONS, sentences))
-    if predecessor:
-        document.PredecessorDocumentsSequence = [_predecessor(predecessor, document)]
+    document = envelope.new_object("sr", "SR", settings.sr_series_number, settings.sr_description)
+    document.update(_content(envelope))
+    document.CodingSchemeIdentificationSequence = [
+        CodingSchemeIdentificationItem(codes.PRIVATE_SCHEME, name="sononode's own codes")
+    ]
+    document.CompletionFlag, document.PreliminaryFlag = "COMPLETE", "PRELIMINARY"
+    document.VerificationFlag = "VERIFIED" if report.verification else "UNVERIFIED"
     if report.verification:
-        document.VerificationFlag = "VERIFIED"
         document.VerifyingObserverSequence = [_verifier(report.verification, settings.institution)]
+    document.PerformedProcedureCodeSequence, document.ReferencedPerformedProcedureStepSequence = [], []
+
+    evidence: dict[str, list[Dataset]] = {}
+    for source in sorted(report.evidence, key=lambda source: source.order):
+        evidence.setdefault(source.series_uid, []).append(source.reference())
+    document.CurrentRequestedProcedureEvidenceSequence = [_references(envelope.study_uid, evidence)]
+    if predecessor:
+        earlier = item(
+            ReferencedSOPClassUID=document.SOPClassUID, ReferencedSOPInstanceUID=predecessor.sop_instance_uid
+        )
+        document.PredecessorDocumentsSequence = [
+            _references(envelope.study_uid, {predecessor.series_instance_uid: [earlier]})
+        ]
     return envelope.seal(document)
 
 
-def _root(envelope: Envelope) -> sr.ContainerContentItem:
-    """Put together here, since highdicom's TID 1500 has no Qualitative Evaluations and refuses to have no groups."""
+def _content(envelope: Envelope) -> Dataset:
+    groups = [group for entry in envelope.report.entries if (group := _group(entry, envelope))]
+    sentences: list[Dataset] = [sr.TextContentItem(name, text, CONTAINS) for name, text in envelope.lines]
     device = sr.DeviceObserverIdentifyingAttributes(
         uid=envelope.uid(MANUFACTURER), name=f"{MANUFACTURER} {SOFTWARE_VERSION}", model_name=MANUFACTURER
     )
-    root = sr.ContainerContentItem(codes.REPORT, is_content_continuous=False, template_id="1500")
+    # OHIF fails on an Imaging Measurement Report with no measurement. Under any other title it shows the sentences.
+    title = codes.REPORT if groups else codes.TEXT_REPORT
+    root = sr.ContainerContentItem(title, is_content_continuous=False, template_id="1500")
     root.ContentSequence = [
         *sr.LanguageOfContentItemAndDescendants(sr.templates.DEFAULT_LANGUAGE),
         *sr.ObserverContext(observer_type=codes.DEVICE, observer_identifying_attributes=device),
         sr.CodeContentItem(codes.PROCEDURE_REPORTED, codes.PROCEDURE, sr.RelationshipTypeValues.HAS_CONCEPT_MOD),
+        *([_container(codes.IMAGING_MEASUREMENTS, groups)] if groups else []),
+        _container(codes.QUALITATIVE_EVALUATIONS, sentences),
     ]
     return root
 
@@ -120,30 +131,15 @@ def _arrow_tip(entry: Entry) -> Point:
     return x, y
 
 
-def _evidence(source: Source) -> Dataset:
-    stub = Dataset()
-    for keyword in ALWAYS:
-        put(stub, keyword, None)
-    stub.StudyInstanceUID, stub.SeriesInstanceUID = source.study_uid, source.series_uid
-    stub.SOPClassUID, stub.SOPInstanceUID = source.class_uid, source.uid
-    return stub
-
-
-def _predecessor(predecessor: Predecessor, document: Dataset) -> Dataset:
-    study, series, instance = Dataset(), Dataset(), Dataset()
-    instance.ReferencedSOPClassUID = document.SOPClassUID
-    instance.ReferencedSOPInstanceUID = predecessor.sop_instance_uid
-    series.SeriesInstanceUID = predecessor.series_instance_uid
-    series.ReferencedSOPSequence = [instance]
-    study.StudyInstanceUID = document.StudyInstanceUID
-    study.ReferencedSeriesSequence = [series]
-    return study
+def _references(study_uid: str, by_series: dict[str, list[Dataset]]) -> Dataset:
+    series = [item(SeriesInstanceUID=uid, ReferencedSOPSequence=instances) for uid, instances in by_series.items()]
+    return item(StudyInstanceUID=study_uid, ReferencedSeriesSequence=series)
 
 
 def _verifier(verification: Verification, institution: str) -> Dataset:
-    item = Dataset()
-    put(item, "VerifyingObserverName", verification.name.replace("\\", " ")[:64])
-    item.VerifyingOrganization = institution or "Not stated"
-    item.VerificationDateTime = f"{verification.at:%Y%m%d%H%M%S%z}"
-    item.VerifyingObserverIdentificationCodeSequence = []
-    return item
+    return item(
+        VerifyingObserverName=verification.name.replace("\\", " ")[:64],
+        VerifyingOrganization=institution or "Not stated",
+        VerificationDateTime=f"{verification.at:%Y%m%d%H%M%S%z}",
+        VerifyingObserverIdentificationCodeSequence=[],
+    )

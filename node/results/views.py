@@ -15,7 +15,9 @@ from node.results.sources import Source
 
 MIN_OVERLAP = 0.5
 MIN_LIKENESS = 0.8
-MARGIN = 24
+MARGIN = 48
+MARK_CONTRAST = 60
+"""The grey levels by which a caliper or a letter stands out from the tissue round it, as speckle seldom does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,15 +62,16 @@ class View:
         return hashlib.sha256(text.encode()).hexdigest()[:20]
 
     @cached_property
-    def _speckle(self) -> tuple[NDArray[np.int64], NDArray[np.int8]]:
-        """The corners of the finding's surroundings, and their fine texture, clipped so that marks count for little."""
+    def _speckle(self) -> tuple[NDArray[np.int64], NDArray[np.float16]]:
+        """The corners of the finding's surroundings, and their fine texture, which is NaN where a mark is drawn."""
         (frame,) = read_frames(self.source.image.path, [self.finding.frame])
-        margin = np.maximum((self.box[1] - self.box[0]) / 8, MARGIN)
-        corners = np.clip([self.box[0] - margin, self.box[1] + margin], 0, frame.shape[1::-1]).astype(np.int64)
+        corners = np.clip([self.box[0] - MARGIN, self.box[1] + MARGIN], 0, frame.shape[1::-1]).astype(np.int64)
         (x0, y0), (x1, y1) = corners
-        crop = np.atleast_3d(frame[y0:y1, x0:x1]).mean(axis=2, dtype=np.float32)
-        texture = cv2.blur(crop, (2, 2)) - cv2.blur(crop, (8, 8))
-        return corners, np.clip(texture * 8, -32, 32).astype(np.int8)
+        crop = frame[y0:y1, x0:x1]
+        grey = (cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) if crop.ndim == 3 else crop).astype(np.float32)
+        smooth = cv2.blur(grey, (8, 8))
+        marks = cv2.dilate((grey - smooth > MARK_CONTRAST).astype(np.uint8), np.ones((9, 9), np.uint8))
+        return corners, np.where(marks, np.nan, np.clip(cv2.blur(grey, (2, 2)) - smooth, -4, 4)).astype(np.float16)
 
     def is_twin_of(self, other: "View") -> bool:
         """Whether this is the other's frozen frame saved again, as with and without the sonographer's calipers.
@@ -94,7 +97,7 @@ class View:
             texture[low[1] - y : high[1] - y, low[0] - x : high[0] - x].astype(np.float32)
             for ((x, y), _), texture in speckles
         )
-        return float(1 - np.square(first - second).sum() / max(np.square(first).sum() + np.square(second).sum(), 1))
+        return float(1 - np.nansum((first - second) ** 2) / max(np.nansum(first**2 + second**2), 1))
 
 
 def _stored(caliper: Caliper, scale: tuple[float, float] | None) -> Caliper:

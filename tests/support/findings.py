@@ -26,7 +26,7 @@ from models.findings import (
 )
 from node.images.wrap import wrap_frames
 from node.results.build import build_objects
-from node.results.objects import SourceImage
+from node.results.objects import Predecessor, SourceImage
 from node.results.report import Report
 from node.results.settings import ResultSettings
 
@@ -55,6 +55,14 @@ def oval(kind, x=160, y=120, width=60, height=40, *, measured=True, **fields):
         "assessment": "suspicious" if kind == LIVER_MASS else None,
     }
     return Finding(kind, outlines=(tuple(map(tuple, ring.tolist())),), calipers=tuple(calipers), **defaults | fields)
+
+
+def lesion(**fields):
+    return oval(LIVER_MASS, **fields)
+
+
+def kidney(width=200, **fields):
+    return oval(KIDNEY, width=width, height=90, **fields)
 
 
 def liver(**fields):
@@ -131,6 +139,10 @@ class Results:
     @property
     def labels(self):
         return [child(group, "Comment").TextValue for group in self.groups]
+
+    @property
+    def predecessor(self):
+        return Predecessor(self.sr.SeriesInstanceUID, self.sr.SOPInstanceUID)
 
     def says(self, name):
         """The SR's sentences under that concept."""
