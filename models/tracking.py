@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.findings import KIDNEY, Finding
+from models.findings import Finding
 
 PERSISTENCE = 3
 """The sampled frames on which something must be seen. Speckle and shadows mimic a lesion for a frame or two."""
@@ -16,6 +16,9 @@ MAX_GAP = 1
 
 _FOLLOW = 1.0
 _RETURN = 0.3
+# The widest of five even cuts through a ball is at most 16% wider than the next. Much more is an outline that leaked.
+_LEAP = 1.25
+_LEAP_SIGHTINGS = 5
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,18 @@ class _Sighting:
         return cls(finding, step, tuple((low + high) / 2), max(math.dist(low, high) / math.sqrt(2), 1.0))
 
     @property
+    def place(self) -> tuple[int, int]:
+        return self.finding.region, self.step
+
+    @property
+    def width(self) -> float:
+        lengths = (caliper.mm or math.dist(*caliper.points) for caliper in self.finding.calipers)
+        return max(lengths, default=self.size)
+
+    @property
     def merit(self) -> float:
         """A lesion is measured where it is widest, but not on a frame where the model doubts it."""
-        return self.size * self.finding.scores.get("detection", 1.0)
+        return self.width * self.finding.scores.get("detection", 1.0)
 
     def distance(self, other: "_Sighting") -> float:
         """How far it moved, in its own widths, plus how much it grew: a threefold change is just over 1."""
@@ -55,31 +67,37 @@ def follow(frames: Sequence[Sequence[Finding]]) -> list[Finding]:
         for finding in findings:
             groups[finding.region, finding.kind].append(_Sighting.of(finding, step))
 
-    lesions = [
-        best.finding for seen in groups.values() if seen[0].finding.is_lesion for best in _persistent(seen, needed)
-    ]
-    shown = {(lesion.region, lesion.frame) for lesion in lesions}
+    suspects = [seen for seen in groups.values() if seen[0].finding.is_lesion]
+    lesions = [best for seen in suspects for best in _persistent(seen, needed)]
+    # An organ is reported from a frame whose scores agree with the outcome: with a lesion that stands, or with none.
+    agreement = {each.place: -1 for seen in suspects for each in seen} | {each.place: 1 for each in lesions}
     organs = [
-        max(seen, key=lambda each: _organ_merit(each, shown)).finding
+        _best_organ(seen, agreement)
         for seen in groups.values()
         if not seen[0].finding.is_lesion and len({each.step for each in seen}) >= needed
     ]
-    return organs + lesions
+    return [each.finding for each in organs + lesions]
 
 
-def _organ_merit(sighting: _Sighting, lesion_frames: set[tuple[int, int]]) -> tuple[bool, float]:
-    """A kidney is best where its length can be measured, and a liver where its lesion is, so that the scores agree."""
-    organ = sighting.finding
-    preferred = bool(organ.calipers) if organ.kind == KIDNEY else (organ.region, organ.frame) in lesion_frames
-    return preferred, sighting.merit
+def _best(sightings: Sequence[_Sighting]) -> _Sighting:
+    by_width = sorted(sightings, key=lambda each: -each.width)
+    leaked = len(by_width) >= _LEAP_SIGHTINGS and by_width[0].width > _LEAP * by_width[1].width
+    return max(by_width[leaked:], key=lambda each: each.merit)
+
+
+def _best_organ(sightings: Sequence[_Sighting], agreement: dict[tuple[int, int], int]) -> _Sighting:
+    """A kidney is best where its length can be measured, whatever else is on that frame."""
+    if measured := [each for each in sightings if each.finding.calipers]:
+        return _best(measured)
+    most = max(agreement.get(each.place, 0) for each in sightings)
+    return _best([each for each in sightings if agreement.get(each.place, 0) == most])
 
 
 def _persistent(sightings: Sequence[_Sighting], needed: int) -> list[_Sighting]:
     """The best sighting of each lesion. One that breathing takes out of the plane and brings back is still one."""
     lesions: list[tuple[_Sighting, set[int]]] = []
-    tracks = [track for track in _tracks(sightings) if len(track) >= needed]
-    for track in sorted(tracks, key=lambda track: -max(each.merit for each in track)):
-        best, steps = max(track, key=lambda each: each.merit), {each.step for each in track}
+    tracks = [(_best(track), {each.step for each in track}) for track in _tracks(sightings) if len(track) >= needed]
+    for best, steps in sorted(tracks, key=lambda track: -track[0].merit):
         for known, known_steps in lesions:
             if best.distance(known) < _RETURN and not steps & known_steps:
                 known_steps |= steps

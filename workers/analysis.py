@@ -48,14 +48,15 @@ def analyse_file(path: Path, analyser: PaneAnalyser, limits: Limits) -> ImageRes
             _enforce(limits, pixels_per_frame=image.size[0] * image.size[1], frames_per_object=image.frames)
             windows = find_windows(image.header, image.size, image.damaged)
             result = replace(result, regions=tuple(window.region for window in windows))
-            findings = _find(image, windows, analyser)
+            left_out = scope.objections(image.header, windows)
+            findings = _find(image, windows, left_out, analyser)
     except OutOfScope as reason:
         return replace(result, status="skipped", reason=str(reason))
     except UnreadableImage as reason:
         return replace(result, status="failed", reason=str(reason))
     result = replace(result, algorithms=analyser.algorithms)
     if not findings:
-        return replace(result, status="skipped", reason=scope.NO_ORGAN)
+        return replace(result, status="skipped", reason=scope.nothing_seen(analyser.algorithms, left_out.values()))
     return replace(result, findings=_with_side(findings, stated_side(image.header)))
 
 
@@ -64,8 +65,9 @@ def _enforce(limits: Limits, **amounts: int) -> None:
         raise UnreadableImage(refusal)
 
 
-def _find(image: ImageFile, windows: Sequence[Window], analyser: PaneAnalyser) -> list[Finding]:
-    left_out = scope.objections(image.header, windows)
+def _find(
+    image: ImageFile, windows: Sequence[Window], left_out: dict[int, str], analyser: PaneAnalyser
+) -> list[Finding]:
     by_frame: dict[int, list[Finding]] = {number: [] for number in sample_frames(image.header)}
     panes = _panes(image, list(by_frame), windows, left_out)
     while batch := list(islice(panes, BATCH)):

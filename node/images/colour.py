@@ -24,9 +24,11 @@ _STROKE = np.ones((3, 3), np.uint8)
 _MARGIN = 0.1
 
 _LIT = 16
+_SPECKLE = 2
 _LEAST_TISSUE_SHARE = 0.02
 _BAND = 16
 _NEUTRAL_CHROMA = 5
+_TINTED_SHARE = 0.8
 _STRONG_TINT_CHROMA = 15
 _FOREIGN_CHROMA = 20
 
@@ -49,32 +51,53 @@ def separate_colour(pane: Frame) -> Colouring:
         return Colouring(pane)
     grey = cast(Frame, cv2.cvtColor(pane, cv2.COLOR_RGB2GRAY))
     rgb = _middle(pane)
-    converted = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb)
+    converted = cast(Frame, cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb))
     luma, chroma = converted[..., 0], converted[..., 1:].astype(np.float32) - 128
     strength = np.hypot(chroma[..., 0], chroma[..., 1])
-    lit = _patches((luma >= _LIT) | (strength > _FOREIGN_CHROMA))
+    speckled = cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, _STROKE) >= _SPECKLE  # unlike a screen's plain background
+    lit = _patches(speckled & ((luma >= _LIT) | (strength > _FOREIGN_CHROMA)))
     scan = _scan_area(lit)
     tissue = lit & scan
     if tissue.mean() < _LEAST_TISSUE_SHARE:
         return Colouring(grey, tint=None)
-    if np.mean(strength[tissue] < _NEUTRAL_CHROMA) > 1 / 3:
+    # A tint is faint in the dark, so there it takes less chroma to be one.
+    coloured = strength >= np.minimum(luma / 8, _NEUTRAL_CHROMA)
+    if coloured[tissue].mean() < _TINTED_SHARE:
         return Colouring(grey, _is_overlay(rgb, scan & (strength > _FOREIGN_CHROMA)))
 
-    bands = [tissue & (luma // _BAND == band) for band in range(256 // _BAND)]
-    bands = [band for band in bands if band.sum() > 0.002 * tissue.sum()]
-    typical = np.array([np.median(converted[band], axis=0) for band in bands]) - [0, 128, 128]
+    typical, brightest = _tint_curve(converted, tissue & coloured)
     red, blue = (np.interp(luma, [0, *typical[:, 0]], [0, *typical[:, axis]]) for axis in (1, 2))
     foreign = np.hypot(chroma[..., 0] - red, chroma[..., 1] - blue) > _FOREIGN_CHROMA
     # Most tints darken grey by dimming some primaries. The strongest primary of the brightest tissue tells by how much.
-    gain = float(np.median(rgb[bands[-1]].max(axis=1) / np.maximum(luma[bands[-1]], 1)))
+    gain = float(np.median(rgb[brightest].max(axis=1) / np.maximum(luma[brightest], 1)))
     untinted = cast(Frame, cv2.convertScaleAbs(grey, alpha=gain))
-    return Colouring(untinted, _is_overlay(rgb, scan & foreign), float(np.median(strength[tissue])))
+    return Colouring(untinted, _is_overlay(rgb, scan & coloured & foreign), float(np.median(strength[tissue])))
 
 
 def is_contrast_view(pane: Colouring, screen: Sequence[Colouring]) -> bool:
     """A scanner tints all its B-mode panes alike, so a strongly tinted pane beside a grey one is something else."""
     tints = [each.tint for each in screen if each.tint is not None]
     return pane.tint is not None and pane.tint > _STRONG_TINT_CHROMA and min(tints) < _NEUTRAL_CHROMA
+
+
+def _tint_curve(converted: Frame, tissue: Mask) -> tuple[NDArray[np.float64], Mask]:
+    """The tissue's luma and chroma in each band of brightness, and where its brightest band lies.
+
+    A tint changes gradually. A band whose colour leaps from the one below is an overlay brighter than the tissue.
+    """
+    curve: list[NDArray[np.float64]] = []
+    brightest, levels = tissue, converted[..., 0] // _BAND
+    for level in np.flatnonzero(np.bincount(levels[tissue]) > 0.002 * tissue.sum()):
+        band = tissue & (levels == level)
+        typical = np.median(converted[band], axis=0) - [0, 128, 128]
+        if curve:
+            # Between no colour at all, as tints end in white, and the last band's grown in step with the brightness.
+            onward = np.linspace(0, typical[0] / max(curve[-1][0], _LIT), 16)[:, None] * curve[-1][1:]
+            if np.linalg.norm(onward - typical[1:], axis=1).min() > _FOREIGN_CHROMA:
+                continue
+        curve.append(typical)
+        brightest = band
+    return np.array(curve), brightest
 
 
 def _middle(pane: Frame) -> Frame:

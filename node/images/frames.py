@@ -16,7 +16,7 @@ from pydicom.pixels.utils import as_pixel_options
 
 from node.images import jpeg
 from node.images.encodings import TRANSFER_SYNTAXES
-from node.images.errors import OutOfScope, UnreadableImage
+from node.images.errors import OutOfScope, UnreadableImage, damage_means
 from node.images.header import frame_count, integer, parse_header, text
 from node.images.photometric import Frame, grey_levels, palette_table, true_colour
 
@@ -43,16 +43,12 @@ class ImageFile:
 
     def frame(self, number: int) -> Frame:
         """The frame, counted from 1, as it is to be shown."""
-        try:
+        with damage_means("The pixel data is damaged, cut short or not as the header describes it."):
             decoder, plugin = _decoder(self._syntax, integer(self.header, "BitsAllocated") == 8)
             start, options = self._pixel_data
             self._file.seek(start)
             stored, layout = decoder.as_array(self._file, index=number - 1, raw=True, decoding_plugin=plugin, **options)
             return self._shown(stored, str(layout["photometric_interpretation"]))
-        except (OutOfScope, UnreadableImage):
-            raise
-        except Exception as error:  # each codec has its own exceptions
-            raise UnreadableImage("The pixel data is damaged, cut short or not as the header describes it.") from error
 
     @cached_property
     def _syntax(self) -> uid.UID:
@@ -86,8 +82,9 @@ class ImageFile:
             if subsampled and length >= samples * 3:  # decompressed by an archive that left the label as it was
                 options["photometric_interpretation"], subsampled = "YBR_FULL", False
             needed = samples * (2 if subsampled else options["samples_per_pixel"])
-            if length == 0xFFFFFFFF or min(length, file.seek(0, SEEK_END) - position) < needed:
-                raise ValueError("the pixel data doesn't fill the image")
+            # Some writers pad the data. With room for another column, though, the rows may be longer than stated.
+            if not 0 <= length - needed < needed / self.size[0] or file.seek(0, SEEK_END) - position < needed:
+                raise ValueError("the pixel data isn't the size of the image")
         return position, options
 
     @cached_property
@@ -122,9 +119,13 @@ def read_frames(path: Path, frames: Iterable[int]) -> Iterator[Frame]:
 def _decoder(syntax: uid.UID, eight_bit: bool) -> tuple[Decoder, str]:
     """One named plugin for each syntax. Left to choose, pydicom tries another on a damaged stream until one yields."""
     if syntax in uid.JPEGTransferSyntaxes:
-        decoder, decode = Decoder(syntax), jpeg.decode_8_bit if eight_bit else jpeg.decode_16_bit
-        decoder.add_plugin("jpeg", (decode.__module__, decode.__name__))
-        return decoder, "jpeg"
-    if syntax in uid.JPEGLSTransferSyntaxes:
-        return get_decoder(syntax), "pyjpegls"
-    return get_decoder(syntax), "pylibjpeg" if syntax.is_compressed else ""
+        decode = jpeg.decode_8_bit if eight_bit else jpeg.decode_16_bit
+    elif syntax in uid.JPEGLSTransferSyntaxes:
+        decode = jpeg.decode_ls
+    elif syntax in uid.JPEG2000TransferSyntaxes:
+        decode = jpeg.decode_2000
+    else:
+        return get_decoder(syntax), "pylibjpeg" if syntax.is_compressed else ""
+    decoder = Decoder(syntax)
+    decoder.add_plugin("jpeg", (decode.__module__, decode.__name__))
+    return decoder, "jpeg"

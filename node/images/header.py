@@ -1,6 +1,7 @@
 """Reading a header as scanners really write it: a damaged element costs that element, not the file."""
 
 import logging
+import math
 import warnings
 from collections.abc import Collection
 from pathlib import Path
@@ -10,7 +11,7 @@ from pydicom import Dataset, FileDataset, dcmread
 from pydicom.multival import MultiValue
 from pydicom.tag import BaseTag
 
-from node.images.errors import UnreadableImage
+from node.images.errors import UnreadableImage, damage_means
 
 # pydicom quotes each nonconforming value in a warning and in its log, and the value may be a patient's name.
 warnings.filterwarnings("ignore", module=r"pydicom\.")
@@ -39,10 +40,8 @@ def parse_header(file: BinaryIO, keywords: Collection[str] | None = None) -> tup
     """The header, and the tags of the damaged elements that were left out of it. The file is left at its pixels."""
     if not _starts_as_dicom(file):
         raise UnreadableImage("The file isn't DICOM.")
-    try:
+    with damage_means("The DICOM header is damaged or cut short."):
         header = dcmread(file, stop_before_pixels=True, force=True, specific_tags=keywords and list(keywords))  # type: ignore[arg-type]
-    except Exception as error:  # pydicom raises a dozen types on damaged input
-        raise UnreadableImage("The DICOM header is damaged or cut short.") from error
     _drop_damaged(header.file_meta)
     damaged = _drop_damaged(header)
     for keyword in ("SOPClassUID", "SOPInstanceUID"):
@@ -72,10 +71,16 @@ def numbers(dataset: Dataset, keyword: str) -> list[float]:
         return []
 
 
+def number(dataset: Dataset, keyword: str) -> float:
+    """An element's one number, or NaN."""
+    found = numbers(dataset, keyword)
+    return found[0] if len(found) == 1 else math.nan
+
+
 def integer(dataset: Dataset, keyword: str) -> int | None:
     """An element's one whole number, or None."""
-    found = numbers(dataset, keyword)
-    return int(found[0]) if len(found) == 1 and found[0].is_integer() else None
+    found = number(dataset, keyword)
+    return int(found) if found.is_integer() else None
 
 
 def frame_count(header: Dataset) -> int:
@@ -99,7 +104,7 @@ def _drop_damaged(dataset: Dataset) -> set[BaseTag]:
             element = dataset[tag]
             for item in element.value if element.VR == "SQ" else ():
                 _drop_damaged(item)
-        except Exception:  # noqa: BLE001 - as above
+        except Exception:  # noqa: BLE001 - pydicom raises a dozen types on damaged values
             del dataset[tag]
             damaged.add(tag)
     return damaged

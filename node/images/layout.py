@@ -17,6 +17,9 @@ from node.images.regions import Box, ScreenRegion, area, overlap, read_regions, 
 OVERRUN_PIXELS = 2
 """Many scanners end a region one past its last pixel. Much more means that the image was shrunk after capture."""
 
+MAX_REGIONS = 64
+"""A quad screen with flow and traces has about a dozen."""
+
 _MOST = 0.9
 _SAME_SCALE = 0.001
 
@@ -83,7 +86,7 @@ def _doubt(
     regions: Sequence[ScreenRegion], two_d: Sequence[ScreenRegion], screen: Box, damaged: Collection[BaseTag]
 ) -> str | None:
     """Why the regions can't be trusted to say where the panes are, if so. One stale region makes them all stale."""
-    if Tag("SequenceOfUltrasoundRegions") in damaged:
+    if Tag("SequenceOfUltrasoundRegions") in damaged or len(regions) > MAX_REGIONS:
         return calibration.DAMAGED_REGIONS
     for box in (region.box for region in regions if region.box):
         if max(box[2] - screen[2], box[3] - screen[3], -box[0], -box[1]) > OVERRUN_PIXELS:

@@ -24,10 +24,13 @@ def palette_table(header: Dataset, little_endian: bool) -> NDArray[np.uint8]:
     """The RGB colour of every stored value."""
     palette = header.group_dataset(0x0028)
     palette.set_original_encoding(False, little_endian)
-    if not little_endian:  # pydicom minds the byte order of segmented tables only
-        for keyword in (f"{colour}PaletteColorLookupTableData" for colour in ("Red", "Green", "Blue")):
-            if keyword in palette:
-                palette.add_new(keyword, "OW", np.frombuffer(palette[keyword].value, ">u2").astype("<u2").tobytes())
+    # pydicom minds the byte order of segmented tables only, and reaches no more than 256 entries of an 8-bit one.
+    for keyword in (f"{colour}PaletteColorLookupTableData" for colour in ("Red", "Green", "Blue")):
+        if keyword in palette:
+            table = np.frombuffer(palette[keyword].value, "<u2" if little_endian else ">u2").astype("<u2")
+            if table.nbytes == (palette.RedPaletteColorLookupTableDescriptor[0] or 2**16):
+                table = table.view(np.uint8).astype("<u2")
+            palette.add_new(keyword, "OW", table.tobytes())
     return grey_levels(apply_color_lut(np.arange(2 ** min(header.BitsAllocated, 16)), palette)[:, :3])
 
 

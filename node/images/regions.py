@@ -1,11 +1,10 @@
 """The Sequence of Ultrasound Regions as plain values (DICOM PS3.3 C.8.5.5)."""
 
-import math
 from dataclasses import dataclass
 
 from pydicom import Dataset
 
-from node.images.header import integer, numbers, values
+from node.images.header import integer, number, values
 
 Box = tuple[int, int, int, int]
 """The first and last pixels, `(x0, y0, x1, y1)`, as DICOM gives a region."""
@@ -65,7 +64,7 @@ def _region(item: Dataset) -> ScreenRegion:
     box = None if x0 is None or y0 is None or x1 is None or y1 is None else (x0, y0, x1, y1)
     in_cm = all(integer(item, f"PhysicalUnits{axis}Direction") == CENTIMETRES for axis in "XY")
     # A negative delta says which way the axis runs, which changes no length.
-    across, down = (abs(next(iter(numbers(item, f"PhysicalDelta{axis}")), math.nan)) * 10 for axis in "XY")
+    across, down = (abs(number(item, f"PhysicalDelta{axis}")) * 10 for axis in "XY")
     return ScreenRegion(
         spatial_format=integer(item, "RegionSpatialFormat"),
         data_type=integer(item, "RegionDataType"),

@@ -1,11 +1,12 @@
-"""What the header says of whether an image is for the models: they know plain 2D greyscale ultrasound alone."""
+"""Whether an image is for the models, and the reason if not: they know plain 2D greyscale ultrasound alone."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pydicom import Dataset
 from pydicom.uid import UID
 
+from models.findings import KIDNEY, LIVER, Algorithm
 from node.images.encodings import SOP_CLASSES
 from node.images.errors import OutOfScope, UnreadableImage
 from node.images.header import text, values
@@ -18,7 +19,6 @@ CONTRAST = "The image is contrast-enhanced."
 RENDERING = "The image is a 3D rendering."
 COLOUR = "Colour lies over the tissue: Doppler, elastography or contrast."
 TOO_SMALL = "The 2D view is too small to analyse."
-NO_ORGAN = "The models saw neither liver nor kidney."
 
 MIN_PANE_PIXELS = 64
 
@@ -63,3 +63,11 @@ def objections(header: Dataset, windows: Sequence[Window]) -> dict[int, str]:
         elif min(x1 - x0, y1 - y0) + 1 < MIN_PANE_PIXELS:
             reasons[index] = TOO_SMALL
     return reasons
+
+
+def nothing_seen(algorithms: Sequence[Algorithm], left_out: Iterable[str]) -> str:
+    """The reason for an image with no finding. It claims nothing of an organ or a pane that wasn't looked at."""
+    sought = [organ for organ in (LIVER, KIDNEY) if any(organ in algorithm.kinds for algorithm in algorithms)]
+    seen = f"no {sought[0]}" if len(sought) == 1 else "neither liver nor kidney"
+    others = "".join(f" Another pane was left out. {reason}" for reason in dict.fromkeys(left_out))
+    return f"The models saw {seen}.{others}"

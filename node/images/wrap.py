@@ -41,7 +41,7 @@ def wrap_frames(
     image.preamble = bytes(128)
     image.file_meta = FileMetaDataset()
     image.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-    image.update(dict.fromkeys(_PRESENT_BUT_EMPTY, ""))
+    _set(image, dict.fromkeys(_PRESENT_BUT_EMPTY, ""))
     image.SpecificCharacterSet = "ISO_IR 192"
     image.SOPClassUID = ULTRASOUND_CLIP if clip else ULTRASOUND_STILL
     image.StudyInstanceUID, image.SeriesInstanceUID, image.SOPInstanceUID = (generate_uid(None) for _ in range(3))
@@ -58,7 +58,7 @@ def wrap_frames(
         image.FrameIncrementPointer = image["FrameTime"].tag
     if mm_per_pixel is not None:
         image.SequenceOfUltrasoundRegions = [tissue_region((0, 0, image.Columns - 1, image.Rows - 1), mm_per_pixel)]
-    image.update(attributes)
+    _set(image, attributes)
     image.file_meta.MediaStorageSOPClassUID = image.SOPClassUID
     image.file_meta.MediaStorageSOPInstanceUID = image.SOPInstanceUID
     image.file_meta.FileMetaInformationGroupLength = 0  # filled in on writing
@@ -75,5 +75,10 @@ def tissue_region(box: Box, mm_per_pixel: float | tuple[float, float], **attribu
     region.RegionLocationMinX0, region.RegionLocationMinY0, region.RegionLocationMaxX1, region.RegionLocationMaxY1 = box
     region.PhysicalUnitsXDirection = region.PhysicalUnitsYDirection = CENTIMETRES
     region.PhysicalDeltaX, region.PhysicalDeltaY = (float(mm) / 10 for mm in np.broadcast_to(mm_per_pixel, 2))
-    region.update(attributes)
+    _set(region, attributes)
     return region
+
+
+def _set(dataset: Dataset, attributes: dict[str, Any]) -> None:
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)

@@ -10,9 +10,9 @@ from models.findings import ImageResult
 from node.config import Settings
 from node.errors import NodeError
 from node.images.limits import Limits
-from node.results.build import build_results
-from node.results.listing import list_entries
+from node.results.build import build_objects
 from node.results.objects import SourceImage
+from node.results.report import Report
 from ops.analyze import output
 from ops.analyze.inputs import Inputs, group_studies
 from workers.analysis import PaneAnalyser, analyse_file
@@ -105,8 +105,9 @@ def _report(images: list[SourceImage], out: Path, settings: Settings) -> StudyRe
         for number, image in enumerate(images, 1):
             if image.result.findings:
                 report.pictures[image.path] = list(output.write_pictures(image, number, report.folder))
-        report.objects += output.write_objects(build_results(images, settings.results), report.folder)
-        report.lines = [entry.description for entry in list_entries(images)]
+        content = Report.of(images)
+        report.objects += output.write_objects(build_objects(content, settings.results), report.folder)
+        report.lines = [entry.description for entry in content.entries]
     except Exception as error:  # noqa: BLE001 - one study's header mustn't cost the others their results
         report.error = str(error) if isinstance(error, NodeError | OSError) else repr(error)
     return report

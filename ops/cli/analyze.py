@@ -40,5 +40,7 @@ def analyze(
     for line in (*summarise(run), ending):
         # A file's name may hold control characters, or bytes of another encoding.
         typer.echo("".join(character if character.isprintable() else "?" for character in line))
+    if all(result.status == "failed" for result in run.results.values()):
+        raise NodeError(f"Every file failed: see the reasons above, or in {out / output.FINDINGS}.")
     if any(report.error for report in run.reports):
         raise NodeError(f"Some results couldn't be written: see the reports' errors in {out / output.FINDINGS}.")

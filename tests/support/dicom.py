@@ -81,7 +81,7 @@ def as_palette(grey, mm_per_pixel, tint=(1, 1, 1), bits=8):
     count = 256 if bits == 8 else 4096
     stored_as = np.random.default_rng(0).permutation(count)[:256]
     table = np.zeros((count, 3), "<u2")
-    table[stored_as] = tinted(np.arange(256), tint).astype(int) * 257
+    table[stored_as] = tinted(np.arange(256, dtype=np.uint8), tint).astype(int) * 257
     image = wrap_frames(grey, mm_per_pixel)
     image.set_pixel_data(stored_as[grey].astype(f"uint{bits}"), "PALETTE COLOR", bits, generate_instance_uid=False)
     for colour, entries in zip(("Red", "Green", "Blue"), table.T, strict=True):
