@@ -82,8 +82,7 @@ class ImageFile:
             if subsampled and length >= samples * 3:  # decompressed by an archive that left the label as it was
                 options["photometric_interpretation"], subsampled = "YBR_FULL", False
             needed = samples * (2 if subsampled else options["samples_per_pixel"])
-            # Some writers pad the data. With room for another column, though, the rows may be longer than stated.
-            if not 0 <= length - needed < needed / self.size[0] or file.seek(0, SEEK_END) - position < needed:
+            if not _fits(length, needed, self.size[0]) or file.seek(0, SEEK_END) - position < needed:
                 raise ValueError("the pixel data isn't the size of the image")
         return position, options
 
@@ -113,6 +112,12 @@ def read_frames(path: Path, frames: Iterable[int]) -> Iterator[Frame]:
     """The frames with those numbers, counted from 1: 8-bit, rows by columns if grey, and by 3 if RGB."""
     with open_image(path) as image:
         yield from map(image.frame, frames)
+
+
+def _fits(length: int, needed: int, columns: int) -> bool:
+    """Some writers pad the data a little. Room for whole columns more, though, means rows longer than stated."""
+    spare_columns, rest = divmod(length - needed, needed // columns)
+    return 0 <= spare_columns <= columns / 10 and (spare_columns == 0 or rest > 1)
 
 
 @cache

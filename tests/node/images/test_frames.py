@@ -247,9 +247,10 @@ def test_plain_pixels_of_another_size_than_their_header_are_refused(path, size):
         decoded(save(wrap_frames(GREY, 0.3, Rows=size[0], Columns=size[1]), path))
 
 
-def test_padding_after_the_pixels_is_harmless(path):
+@pytest.mark.parametrize("padding", [2, 128, 1024])
+def test_padding_after_the_pixels_is_harmless(path, padding):
     image = wrap_frames(GREY, 0.3)
-    image.PixelData += bytes(64)
+    image.PixelData += bytes(padding)
     assert error(save(image, path), GREY) == 0
 
 
