@@ -5,25 +5,23 @@ never called on one.
 """
 
 import hashlib
-from dataclasses import dataclass
-from importlib.metadata import version
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import torch
 from pydantic import BaseModel, ValidationError
-from safetensors.torch import load, save
-from torch import nn
 
 from models.errors import ModelError
 from models.findings import Algorithm
-from models.networks.pyramid import Pyramid
-from models.networks.spec import PyramidSpec, Schema
+from models.networks.spec import NetworkSpec, Schema
 
 SHIPPED = Path(__file__).parent / "bundles"
 METADATA = "configs/metadata.json"
 INFERENCE = "configs/inference.json"
 WEIGHTS = "models/model.safetensors"
+CARD = "docs/README.md"
+LICENCE = "LICENSE"
+EVALUATION = "docs/evaluation.json"
 
 
 class Metadata(BaseModel, frozen=True, extra="allow"):
@@ -38,16 +36,21 @@ class Metadata(BaseModel, frozen=True, extra="allow"):
 class Inference(Schema):
     """The network, the kinds of finding that it may report, and the thresholds and ratios that it is served with."""
 
-    network: PyramidSpec
+    network: NetworkSpec
     kinds: tuple[str, ...] = ()
     settings: dict[str, float] = {}
+
+    def with_settings(self, settings: dict[str, float]) -> Self:
+        return self.model_copy(update={"settings": self.settings | settings})
 
 
 @dataclass(frozen=True)
 class Bundle:
+    """`weights` is the content of the safetensors file."""
+
     metadata: Metadata
     inference: Inference
-    network: nn.Module
+    weights: bytes = field(repr=False)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -63,39 +66,36 @@ class Bundle:
             raise ModelError(f"The bundle in {folder} has a fault at '{where}': {fault['msg']}.") from error
         if hashlib.sha256(weights).hexdigest() != metadata.weights_sha256:
             raise ModelError(f"{folder / WEIGHTS} doesn't match its bundle's hash: reinstall it.")
-        network = build_network(inference.network)
-        try:
-            network.load_state_dict(load(weights))
-        except RuntimeError as error:
-            raise ModelError(f"The weights in {folder} don't fit the network that its {INFERENCE} names.") from error
-        return cls(metadata, inference, network.eval())
+        return cls(metadata, inference, weights)
 
     def save(self, folder: Path) -> None:
-        """Weights are stored in half precision."""
-        state = self.network.state_dict()
-        weights = save({k: (v.half() if v.is_floating_point() else v).cpu().contiguous() for k, v in state.items()})
-        facts = {
-            "weights_sha256": hashlib.sha256(weights).hexdigest(),
-            "monai_version": version("monai"),
-            "pytorch_version": torch.__version__.split("+")[0],
-            "numpy_version": version("numpy"),
-        }
-        files = {
-            WEIGHTS: weights,
+        for name, content in {
+            WEIGHTS: self.weights,
             INFERENCE: _json(self.inference),
-            METADATA: _json(self.metadata.model_copy(update=facts)),
-        }
-        for name, content in files.items():
+            METADATA: _json(self.metadata),
+        }.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
+
+    def with_settings(self, settings: dict[str, float]) -> Self:
+        return replace(self, inference=self.inference.with_settings(settings))
 
     @property
     def algorithm(self) -> Algorithm:
         return Algorithm(self.metadata.name, self.metadata.version, self.metadata.weights_sha256, self.inference.kinds)
 
 
-def build_network(spec: PyramidSpec) -> Any:
-    return Pyramid(spec)
+def bundle_folders(folder: Path) -> list[Path]:
+    return sorted(file.parents[1] for file in folder.glob(f"*/{METADATA}"))
+
+
+def read_bundles(folder: Path | None = None) -> dict[str, Bundle]:
+    """The shipped bundles by name, with those in `folder` in place of their namesakes."""
+    own = bundle_folders(folder) if folder else []
+    if folder and not own:
+        raise ModelError(f"{folder} holds no bundle: give the folder that 'sononode train' wrote to.")
+    bundles = map(Bundle.load, bundle_folders(SHIPPED) + own)
+    return {bundle.metadata.name: bundle for bundle in bundles}
 
 
 def _json(model: BaseModel) -> bytes:

@@ -61,7 +61,9 @@ def short_axis(ring: Points, axis: Points, pixel_size: PixelSize = SQUARE) -> Po
 
     stations = np.linspace(0, np.linalg.norm(span), 257)[1:-1, None]
     crosses = (start[:, 0] <= stations) != (end[:, 0] <= stations)
-    share = np.divide(stations - start[:, 0], end[:, 0] - start[:, 0], out=np.full(crosses.shape, np.nan), where=crosses)
+    share = np.divide(
+        stations - start[:, 0], end[:, 0] - start[:, 0], out=np.full(crosses.shape, np.nan), where=crosses
+    )
     crossings = np.sort(start[:, 1] + share * (end[:, 1] - start[:, 1]), axis=1)
     entries, exits = crossings[:, :-1:2], crossings[:, 1::2]
     best = np.unravel_index(np.nanargmax(exits - entries), exits.shape)

@@ -58,6 +58,16 @@ class Window:
         """The same view on another grid, such as a network's coarser output."""
         return type(self)(self.centre, np.diag(np.divide(size, self.size)) @ self.linear, size)
 
+    def mirrored(self) -> Self:
+        return type(self)(self.centre, np.diag([-1, 1]) @ self.linear, self.size)
+
+    def carry(self, seen: Image, other: "Window") -> Image:
+        """What was seen through this window, on a grid of any size, as another window would see it."""
+        grid = self.resized((seen.shape[1], seen.shape[0]))
+        return Window(grid.from_source(other.centre), other.linear @ np.linalg.inv(grid.linear), other.size).sample(
+            seen
+        )
+
     def sample(self, image: Image) -> Image:
         """What the window sees, in floats, with 0 beyond the image. Smoothing first keeps speckle from aliasing."""
         steps = 1 / np.linalg.norm(self.linear, axis=0)

@@ -14,10 +14,11 @@ Split = Literal["train", "val", "test"]
 
 @dataclass(frozen=True)
 class Organ:
-    """What is known of an organ on a frame. It can be known to be in view without having an outline."""
+    """What is known of an organ on a frame. Without an outline it may still be known to be in view, or to fill `core`."""
 
     in_view: bool | None = None
     outline: Points | None = None
+    core: Points | None = None
 
 
 ABSENT = Organ(in_view=False)

@@ -65,7 +65,9 @@ def _liver_aul(folder: Path, rows: list[Row]) -> Iterator[Example]:
     kidneys = _views("liver_views.csv", "kidney")
     for row in rows:
         image = folder / row["file"]
-        files = (image.parents[1] / "segmentation" / part / f"{image.stem}.json" for part in ("outline", "liver", "mass"))
+        files = (
+            image.parents[1] / "segmentation" / part / f"{image.stem}.json" for part in ("outline", "liver", "mass")
+        )
         scan, liver, mass = (np.array(_json(file), float) if file.exists() else None for file in files)
         yield Example(
             LIVER_AUL,

@@ -15,7 +15,9 @@ class Pyramid(nn.Module):
         # The finest level has the most cells and the least to decide, so it is half as wide.
         widths = [spec.width // 2] + [spec.width] * (len(self.encoder.channels) - 2) + [2 * spec.width]
         self.laterals = nn.ModuleList(nn.Conv2d(c, w, 1) for c, w in zip(self.encoder.channels, widths, strict=True))
-        self.merges = nn.ModuleList(convolution(w, finer) for w, finer in zip(widths, widths[:1] + widths, strict=False))
+        self.merges = nn.ModuleList(
+            convolution(w, finer) for w, finer in zip(widths, widths[:1] + widths, strict=False)
+        )
         self.maps = nn.Conv2d(widths[0], len(spec.maps), 1)
         self.scores = nn.Linear(self.encoder.channels[-1] + widths[-2], len(spec.scores)) if spec.scores else None
 

@@ -20,3 +20,6 @@ class PyramidSpec(Schema):
     maps: tuple[str, ...]
     scores: tuple[str, ...] = ()
     width: int = 64
+
+
+NetworkSpec = PyramidSpec

@@ -93,7 +93,9 @@ def draw_cyst(
     softness = np.minimum(across + (0.8 * down - across) * square_on, 0.1 * float(cyst.short))
     softness *= rng.uniform(0.8, 1.4)
     distance = distance + softness * (0.25 * speckle + 0.2 * noise(rng, tissue.shape, 8, 9))
-    wall = np.where(facing > 0, np.float32(rng.uniform(0.35, 1.1)), np.float32(rng.uniform(0.1, 0.6))) * (0.12 + square_on**2)
+    wall = np.where(facing > 0, np.float32(rng.uniform(0.35, 1.1)), np.float32(rng.uniform(0.1, 0.6))) * (
+        0.12 + square_on**2
+    )
     wall *= np.maximum(1 + 0.3 * speckle + 0.35 * noise(rng, tissue.shape, 14, 14), 0)
     tissue += min(level, 70) * wall * ridge(distance - 1.3 * down, down * rng.uniform(1.1, 2))
 

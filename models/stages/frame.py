@@ -1,6 +1,6 @@
 """The frame network's reading of one scan: the view, the organs, and the places where lesions may be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from models.arrays import Image, Points
 from models.geometry import Circle, area
 from models.pane import Pane
+from models.runtime.runner import Runner
+from models.runtime.steps import Steps, ask
 from models.stages.inputs import STRIDE, standardise
-from models.stages.outlines import trace, within
-from models.stages.runner import Runner, sigmoid
+from models.stages.outlines import sigmoid, trace, within
 from models.window import Window
 
 MOST_CANDIDATES = 6
@@ -36,9 +37,15 @@ class Reading:
     maps: dict[str, Image]
     scores: dict[str, float]
     settings: dict[str, float]
+    _organs: dict[str, list[Points]] = field(default_factory=dict, init=False)
 
     def organ(self, kind: str) -> list[Points]:
         """The organ's parts, largest first, or none when the view check doesn't see it."""
+        if kind not in self._organs:
+            self._organs[kind] = self._trace(kind)
+        return self._organs[kind]
+
+    def _trace(self, kind: str) -> list[Points]:
         if sigmoid(self.scores[kind]) < self.settings[f"{kind}_view"]:
             return []
         parts = [within(ring, self.pane) for ring in trace(sigmoid(self.maps[kind]), self.window)]
@@ -67,14 +74,12 @@ class Reading:
 
     def seen_through(self, kind: str, window: Window) -> Image:
         """One map's probabilities on another window's grid."""
-        grid = self.window.resized(self.maps[kind].shape[::-1])
-        view = Window(grid.from_source(window.centre), window.linear @ np.linalg.inv(grid.linear), window.size)
-        return view.sample(sigmoid(self.maps[kind]))
+        return self.window.carry(sigmoid(self.maps[kind]), window)
 
 
-def read_frame(runner: Runner, pane: Pane, scan: Points) -> Reading:
+def read_frame(runner: Runner, pane: Pane, scan: Points) -> Steps[Reading]:
     window = Window.fitting(scan, runner.spec.input_size, pane.pixel_size)
-    outputs = runner([standardise(window.sample(pane.pixels), window.mask([scan]))[None]])
-    maps = dict(zip(runner.spec.maps, outputs["maps"][0], strict=True))
-    scores = dict(zip(runner.spec.scores, outputs["scores"][0].tolist(), strict=True))
+    [outputs] = yield from ask(runner, standardise(window.sample(pane.pixels), window.mask([scan]))[None])
+    maps = dict(zip(runner.spec.maps, outputs["maps"], strict=True))
+    scores = dict(zip(runner.spec.scores, outputs["scores"].tolist(), strict=True))
     return Reading(pane, scan, window, maps, scores, runner.settings)

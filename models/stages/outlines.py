@@ -13,6 +13,14 @@ FINENESS = 10
 """Points to a map's cell on the grid that outlines are traced on."""
 
 
+def sigmoid(logits: Image | float) -> Image:
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
+
+
+def logit(probability: Image | float) -> Image:
+    return np.asarray(2 * np.arctanh(np.clip(2 * probability - 1, -0.9999, 0.9999)))
+
+
 def trace(probability: Image, window: Window, level: float = 0.5) -> list[Points]:
     """The outer edge of each part of the map that is above the level, largest first, in source pixels."""
     fine = cv2.resize(probability, None, fx=FINENESS, fy=FINENESS, interpolation=cv2.INTER_CUBIC)

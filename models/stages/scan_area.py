@@ -5,8 +5,9 @@ import numpy as np
 from models.arrays import Image, Points
 from models.geometry import area
 from models.pane import Pane
-from models.stages.outlines import trace, within
-from models.stages.runner import Runner, sigmoid
+from models.runtime.runner import Runner
+from models.runtime.steps import Steps, ask, together
+from models.stages.outlines import sigmoid, trace, within
 from models.window import Window
 
 LEAST_SHARE = 0.02
@@ -18,14 +19,15 @@ def scan_input(seen: Image) -> Image:
     return np.asarray(np.sqrt(seen / 255)[None] * 4 - 1.5, np.float32)
 
 
-def find_scans(runner: Runner, pane: Pane) -> list[Points]:
+def find_scans(runner: Runner, pane: Pane) -> Steps[list[Points]]:
     """One outline, or several where a split screen has no regions. A second, closer look makes each precise."""
 
-    def look(window: Window) -> list[Points]:
-        return trace(sigmoid(runner([scan_input(window.sample(pane.pixels))])["maps"][0, 0]), window)
+    def look(window: Window) -> Steps[list[Points]]:
+        [outputs] = yield from ask(runner, scan_input(window.sample(pane.pixels)))
+        return trace(sigmoid(outputs["maps"][0]), window)
 
     size = runner.spec.input_size
-    rough = look(Window.whole(pane.pixels, size))
+    rough = yield from look(Window.whole(pane.pixels, size))
     large = [ring for ring in rough if area(ring) > max(area(rough[0]) / 2, LEAST_SHARE * pane.pixels.size)]
-    closer = (look(Window.about(ring, runner.settings["margin"], size)) or [ring] for ring in large)
-    return [within(rings[0], pane) for rings in closer]
+    closer = yield from together(look(Window.about(ring, runner.settings["margin"], size)) for ring in large)
+    return [within((rings or [ring])[0], pane) for rings, ring in zip(closer, large, strict=True)]

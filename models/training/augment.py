@@ -12,7 +12,16 @@ from models.simulation.screen import with_calipers
 from models.window import Window
 
 
-def moved(window: Window, rng: Generator, *, zoom: float, shift: float, degrees: float, stretch: float = 0.07, mirror: bool = True) -> Window:
+def moved(
+    window: Window,
+    rng: Generator,
+    *,
+    zoom: float,
+    shift: float,
+    degrees: float,
+    stretch: float = 0.07,
+    mirror: bool = True,
+) -> Window:
     """The window mirrored half the time, and disturbed by these standard deviations (`shift` in window sides)."""
     angle = np.radians(rng.normal(0, degrees))
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
@@ -36,7 +45,9 @@ def relit(seen: Image, rng: Generator) -> Image:
     if rng.random() < 0.15:
         y, x = np.mgrid[:rows, :columns].astype(np.float32)
         bearing = (x - columns / 2) / (y + 0.3 * rows)
-        grey *= 1 - rng.uniform(0.2, 0.7) * np.exp(-(((bearing - rng.uniform(-0.6, 0.6)) / rng.uniform(0.03, 0.1)) ** 2))
+        grey *= 1 - rng.uniform(0.2, 0.7) * np.exp(
+            -(((bearing - rng.uniform(-0.6, 0.6)) / rng.uniform(0.03, 0.1)) ** 2)
+        )
     if rng.random() < 0.5:
         grey += rng.uniform(-1, 1) * (grey - cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.6, 1.4)))
     if rng.random() < 0.35:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from models.data.crops import read_crops, set_into
 from models.data.example import Example, Organ, outlined
 from models.data.sets import ABDOMEN_HEALTHY, KIDNEY_NORMAL, LIVER_AUL, OTHER_ANATOMY, read_set
 from models.masks import fill
@@ -41,6 +42,7 @@ class Pool:
         self.kidneys = [one for one in read_set(data, KIDNEY_NORMAL, "train") if one.healthy]
         self.abdomens = read_set(data, ABDOMEN_HEALTHY, "train")
         self.others = read_set(data, OTHER_ANATOMY, "train")
+        self.crops = read_crops(data, "train")
         self.masses = [one for one in self.livers if one.masses]
         self.benign = [one for one in self.masses if not one.malignant]
         self.healthy_livers = [one for one in self.livers + self.abdomens if one.healthy and _has(one.liver)]
@@ -71,6 +73,9 @@ class Pool:
 
     def kidney_with_cysts(self, rng: Generator) -> Example:
         return with_cysts(self.outlined_kidney(rng), rng)
+
+    def inset_kidney(self, rng: Generator) -> Example:
+        return set_into(self.outlined_kidney(rng), pick(self.crops, rng))
 
     def abdomen(self, rng: Generator) -> Example:
         return pick(self.abdomens, rng)

@@ -1,12 +1,13 @@
 """What differs between one bundle's training and another's."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 
-from models.bundle import Bundle, Inference, Metadata, build_network
+from models.bundle import Bundle, Inference, Metadata
+from models.networks.weights import build_network, bundled
 from models.training.loop import Loss, Sampler, Schedule, fit
 from models.training.pretrained import load_pretrained
 
@@ -21,9 +22,6 @@ class Recipe:
     sampler: Callable[[Path, Inference], Sampler]
     loss: Loss
 
-    def with_settings(self, settings: dict[str, float]) -> "Recipe":
-        return replace(self, inference=self.inference.model_copy(update={"settings": self.inference.settings | settings}))
-
     def train(self, data: Path, checkpoint: Path, device: torch.device) -> Bundle:
         draw = self.sampler(data, self.inference)
         torch.manual_seed(self.schedule.seed)
@@ -32,4 +30,4 @@ class Recipe:
         depths = {f"encoder.{name}": depth for name, depth in depths.items()}
         checkpoint.parent.mkdir(parents=True, exist_ok=True)
         trained = fit(network, depths, draw, self.loss, self.schedule, checkpoint, device)
-        return Bundle(self.metadata, self.inference, trained)
+        return bundled(trained, self.metadata, self.inference)

@@ -9,6 +9,7 @@ from models.errors import ModelError
 from node.errors import NodeError
 from ops.cli.analyze import analyze
 from ops.cli.audit import audit
+from ops.cli.models import evaluate, train
 from ops.cli.users import users
 
 app = typer.Typer(
@@ -18,6 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # its tracebacks would print local variables, and so patients' names
 )
 app.command()(analyze)
+app.command()(train)
+app.command()(evaluate)
 app.add_typer(audit, name="audit")
 app.add_typer(users, name="users")
 

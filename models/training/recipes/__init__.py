@@ -1,1 +1,5 @@
-"""One recipe for each shipped bundle."""
+"""How each shipped bundle is trained, in the order of the cascade."""
+
+from models.training.recipes import frame, liver_mass, scan_area
+
+RECIPES = {module.RECIPE.metadata.name: module.RECIPE for module in (scan_area, frame, liver_mass)}

@@ -35,7 +35,8 @@ def sampler(data: Path, inference: Inference) -> Sampler:
             pool.healthy_liver: 9,
             pool.outlined_kidney: 9,
             pool.kidney_with_cysts: 8,
-            pool.kidney: 4,
+            pool.kidney: 3,
+            pool.inset_kidney: 5,
             pool.abdomen: 10,
             pool.other_anatomy: 5,
             pool.phantom: 4,
@@ -66,7 +67,8 @@ def _masks(example: Example, window: Window, scan: Image) -> Image:
         if this.outline is not None or this.in_view is False:
             return coverage(window, [] if this.outline is None else [this.outline])
         elsewhere = (scan == 0) | (coverage(window, [] if other.outline is None else [other.outline]) == 1)
-        return np.where(elsewhere, np.float32(0), np.float32("nan"))
+        core = coverage(window, [] if this.core is None else [this.core]) == 1
+        return np.select([elsewhere, core], [0, 1], np.nan).astype(np.float32)
 
     liver, kidney = organ(example.liver, example.kidney), organ(example.kidney, example.liver)
     masses, cysts = coverage(window, example.masses), coverage(window, example.cysts)
@@ -77,7 +79,7 @@ def _masks(example: Example, window: Window, scan: Image) -> Image:
 def loss(outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor:
     masks, box = outputs["maps"].split([len(MASKS), 3], dim=1)
     overlap = mask_loss(masks, batch["masks"]) @ masks.new_tensor([1, 1, 2, 1])
-    return overlap + 0.5 * box_loss(box, batch["boxes"]) + 0.2 * score_loss(outputs["scores"], batch["scores"])
+    return overlap + 0.5 * box_loss(box, batch["boxes"]) + 0.3 * score_loss(outputs["scores"], batch["scores"])
 
 
 RECIPE = Recipe(
@@ -93,7 +95,7 @@ RECIPE = Recipe(
         kinds=(LIVER, KIDNEY),
         settings={"d_over_l": 0.9, "liver_view": 0.5, "kidney_view": 0.5, "candidate": 0.1},
     ),
-    Schedule(steps=5000, batch=8, rate=1.5e-3, pretrained_rates=(2e-5, 1e-4)),
+    Schedule(steps=5000, batch=8, rate=1.5e-3, pretrained_rates=(1e-5, 4e-5)),
     sampler,
     loss,
 )

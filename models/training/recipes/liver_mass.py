@@ -84,9 +84,9 @@ RECIPE = Recipe(
             scores=(LIVER_MASS, "malignant"),
         ),
         kinds=(LIVER_MASS,),
-        settings={"d_over_l": 0.6},
+        settings={"d_over_l": 0.6, "report": 0.5, "malignancy_slope": 1, "malignancy_bias": 0, "suspicious": 0.5},
     ),
-    Schedule(steps=2400, batch=16, rate=1.5e-3, pretrained_rates=(2e-5, 1e-4)),
+    Schedule(steps=2400, batch=16, rate=1.5e-3, pretrained_rates=(1e-5, 4e-5)),
     sampler,
     loss,
 )

@@ -35,7 +35,9 @@ def sampler(data: Path, inference: Inference) -> Sampler:
         if rng.random() < 0.5:
             window = moved(Window.whole(pixels, size), rng, zoom=0.08, shift=0.03, degrees=1)
         else:
-            window = moved(Window.about(scan, inference.settings["margin"], size), rng, zoom=0.03, shift=0.015, degrees=1)
+            window = moved(
+                Window.about(scan, inference.settings["margin"], size), rng, zoom=0.03, shift=0.015, degrees=1
+            )
         seen = window.sample(pixels)
         seen = relit(seen, rng) if rng.random() < 0.6 else seen
         return {"image": scan_input(seen), "maps": np.stack([coverage(window, [scan])])}

@@ -1,8 +1,11 @@
 """Where the networks run."""
 
+from functools import partial
+
 import torch
 
 from models.errors import ModelError
+from models.runtime.runner import Runtime
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -12,3 +15,14 @@ def choose_device(name: str = "auto") -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise ModelError("The device is set to 'cuda' but torch finds no GPU: set it to 'auto' or 'cpu'.")
     return torch.device(name)
+
+
+def choose_runtime(device: str = "auto") -> Runtime:
+    """Each runtime is slow to import, so only the chosen one is."""
+    if choose_device(device).type == "cuda":
+        from models.runtime.eager import in_torch
+
+        return partial(in_torch, device="cuda", precision=torch.float16)
+    from models.runtime.compiled import in_openvino
+
+    return in_openvino

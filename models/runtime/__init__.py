@@ -1,0 +1,1 @@
+"""Running the networks: OpenVINO on the CPU, and torch on CUDA."""

@@ -1,0 +1,23 @@
+"""Networks in torch. This serves CUDA, and in float32 it is the reference that other runtimes are held to."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from models.arrays import Image
+from models.bundle import Bundle
+from models.networks.weights import load_network
+from models.runtime.runner import Forward, Outputs
+
+
+def in_torch(bundle: Bundle, device: str = "cpu", precision: torch.dtype = torch.float32) -> Forward:
+    network = load_network(bundle).to(device)
+
+    def forward(inputs: Sequence[Image]) -> list[Outputs]:
+        with torch.inference_mode(), torch.autocast(device, precision, enabled=precision != torch.float32):
+            outputs = network(torch.from_numpy(np.stack(inputs)).to(device))
+        arrays = {name: output.float().cpu().numpy() for name, output in outputs.items()}
+        return [{name: array[row] for name, array in arrays.items()} for row in range(len(inputs))]
+
+    return forward

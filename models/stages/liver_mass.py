@@ -1,0 +1,95 @@
+"""From the frame network's candidates to liver masses: confirmed, outlined, measured and scored."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.arrays import Image, Points
+from models.findings import LIVER, LIVER_MASS, LONG_AXIS, SHORT_AXIS, Finding
+from models.geometry import Circle, depth_inside, enclosing_circle, long_axis, short_axis
+from models.runtime.runner import Runner
+from models.runtime.steps import Steps, ask, together
+from models.stages.frame import Candidate, Reading
+from models.stages.inputs import standardise
+from models.stages.lesions import Lesions, distinct, finding
+from models.stages.outlines import caliper, logit, sigmoid, trace, within
+from models.window import Window
+
+MALIGNANT = "malignant"
+
+
+@dataclass(frozen=True)
+class Look:
+    """What the mass network made of one crop. Scores are logits."""
+
+    window: Window
+    outline: Image
+    is_mass: float
+    malignant: float
+
+
+def find_masses(runner: Runner, reading: Reading) -> Steps[Lesions]:
+    liver = reading.organ(LIVER)
+    candidates = [one for one in reading.candidates(LIVER_MASS) if _touches(one.circle, liver, reading)]
+    examined = yield from together(_examine(runner, reading, one) for one in candidates)
+    masses = distinct(mass for _, mass in examined if mass)
+    strongest = max((score for score, _ in examined), default=0.0)
+    return Lesions(masses, {"mass_present": strongest})
+
+
+def _examine(runner: Runner, reading: Reading, candidate: Candidate) -> Steps[tuple[float, Finding | None]]:
+    """The second look is mirrored, and centred on what the first saw. The third is told the outline."""
+    settings, pane = runner.settings, reading.pane
+    first = yield from _look(runner, reading, _crop(runner, reading, candidate.circle))
+    rough = _outline(reading, [first], candidate.circle)
+    if rough is None:
+        return 0.0, None
+    circle = enclosing_circle(rough, pane.pixel_size)
+    second = yield from _look(runner, reading, _crop(runner, reading, circle).mirrored())
+    detection = float(sigmoid(np.mean([logit(candidate.score), first.is_mass, second.is_mass])))
+    outline = _outline(reading, [first, second], circle)
+    if outline is None or detection < settings["report"]:
+        return detection, None
+
+    window = _crop(runner, reading, enclosing_circle(outline, pane.pixel_size))
+    guided = yield from _look(runner, reading, window, guide=[outline])
+    evidence = np.mean([guided.malignant, second.malignant, reading.scores[MALIGNANT]])
+    malignancy = float(sigmoid(settings["malignancy_slope"] * evidence + settings["malignancy_bias"]))
+    axis = long_axis(outline, pane.pixel_size)
+    return detection, finding(
+        LIVER_MASS,
+        [outline],
+        runner,
+        pane,
+        scores={"detection": detection, "malignancy": malignancy},
+        calipers=(
+            caliper(LONG_AXIS, axis, pane),
+            caliper(SHORT_AXIS, short_axis(outline, axis, pane.pixel_size), pane),
+        ),
+        assessment="suspicious" if malignancy >= settings["suspicious"] else "indeterminate",
+    )
+
+
+def _touches(circle: Circle, liver: list[Points], reading: Reading) -> bool:
+    size = reading.pane.pixel_size
+    return any(depth_inside(part * size, (circle.x, circle.y)) > -circle.diameter / 4 for part in liver)
+
+
+def _crop(runner: Runner, reading: Reading, circle: Circle) -> Window:
+    return Window.around(circle, runner.settings["d_over_l"], runner.spec.input_size, reading.pane.pixel_size)
+
+
+def _look(runner: Runner, reading: Reading, window: Window, guide: list[Points] | None = None) -> Steps[Look]:
+    seen = standardise(window.sample(reading.pane.pixels), window.mask([reading.scan]))
+    [outputs] = yield from ask(runner, np.stack([seen, window.mask(guide or [])], dtype=np.float32))
+    return Look(window, sigmoid(outputs["maps"][0]), *outputs["scores"].tolist())
+
+
+def _outline(reading: Reading, looks: list[Look], circle: Circle) -> Points | None:
+    """The part nearest the circle's centre, where the looks and the frame network together see a mass."""
+    window = looks[-1].window
+    grid = window.resized(looks[-1].outline.shape[::-1])
+    maps = [look.window.carry(look.outline, grid) for look in looks] + [reading.seen_through(LIVER_MASS, grid)]
+    centre = (circle.x / reading.pane.pixel_size[0], circle.y / reading.pane.pixel_size[1])
+    parts = trace(np.mean(maps, axis=0), window)
+    return within(max(parts, key=lambda part: depth_inside(part, centre)), reading.pane) if parts else None
