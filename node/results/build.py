@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from highdicom import SOPClass
+
 from node.results.envelope import Envelope
 from node.results.key_images import build_key_images
-from node.results.objects import Predecessor, ResultObject, SourceImage, Verification
+from node.results.objects import SOP_CLASSES, Predecessor, ResultObject, SourceImage, Verification
 from node.results.report import Report
 from node.results.seg import build_segs
 from node.results.settings import ResultSettings
@@ -42,3 +44,8 @@ def build_objects(
 def report_digest(images: Sequence[SourceImage], verified_by: Verification | None = None) -> str:
     """A SHA-256 that is the same for two builds exactly when their reports say the same about the same images."""
     return Report.of(images, verified_by).digest
+
+
+def warm_up() -> None:
+    """highdicom reads its tables of the standard on first use. This spares the first study that half second."""
+    SOPClass("2.25.1", "2.25.2", 1, "2.25.3", SOP_CLASSES["sr"], 1, "SR")

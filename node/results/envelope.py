@@ -4,14 +4,14 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from importlib.metadata import version as package_version
 from typing import Any
 
 from highdicom import SOPClass
 from highdicom.sr import CodedConcept
 from pydicom import Dataset
-from pydicom.uid import ExplicitVRLittleEndian
+from pydicom.uid import UID, ExplicitVRLittleEndian
 
+from node.identity import IMPLEMENTATION_NAME, IMPLEMENTATION_UID, VERSION
 from node.images.header import text
 from node.results import codes
 from node.results.identity import character_set, put
@@ -19,8 +19,6 @@ from node.results.objects import MANUFACTURER, SOP_CLASSES, ResultKind
 from node.results.report import Line, Report
 from node.results.settings import ResultSettings
 from node.results.uids import new_uid
-
-SOFTWARE_VERSION = package_version("sononode")
 
 
 def item(**attributes: object) -> Dataset:
@@ -58,7 +56,7 @@ class Envelope:
             "series_description": f"{prefix}{description}"[:64],
             "manufacturer": MANUFACTURER,
             "manufacturer_model_name": MANUFACTURER,
-            "software_versions": SOFTWARE_VERSION,
+            "software_versions": VERSION,
             "device_serial_number": "none",
             "institution_name": self.settings.institution or None,
         }
@@ -78,6 +76,8 @@ class Envelope:
     def seal(self, dataset: Dataset) -> Dataset:
         """Adds the shared attributes. highdicom never sees the patient's, as it logs a name that it finds odd."""
         dataset.update(deepcopy(self.report.identity))
+        dataset.file_meta.ImplementationClassUID = UID(IMPLEMENTATION_UID)
+        dataset.file_meta.ImplementationVersionName = IMPLEMENTATION_NAME
         for event in ("Series", "Content", "InstanceCreation"):
             put(dataset, f"{event}Date", f"{self.now:%Y%m%d}")
             put(dataset, f"{event}Time", f"{self.now:%H%M%S.%f}")

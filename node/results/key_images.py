@@ -26,15 +26,14 @@ def build_key_images(envelope: Envelope) -> list[Dataset]:
     frames: dict[tuple[Source, int], list[Entry]] = {}
     for entry in envelope.report.entries:
         frames.setdefault((entry.view.source, entry.finding.frame), []).append(entry)
-    pictures: list[tuple[Image.Image, Dataset | None]] = [
-        (_key_image(envelope, source, frame, entries), source.reference(frame))
-        for (source, frame), entries in frames.items()
+    pictures: list[tuple[Image.Image, Source | None, int | None]] = [
+        (_key_image(envelope, source, frame, entries), source, frame) for (source, frame), entries in frames.items()
     ]
-    pictures += [(page, None) for page in _summary_pages(envelope)]
+    pictures += [(page, None, None) for page in _summary_pages(envelope)]
 
     series = envelope.series(envelope.settings.key_image_series_number, envelope.settings.key_image_description)
     captures = []
-    for number, (picture, reference) in enumerate(pictures, 1):
+    for number, (picture, source, frame) in enumerate(pictures, 1):
         capture = SCImage(
             pixel_array=np.asarray(picture),
             photometric_interpretation="RGB",
@@ -51,7 +50,9 @@ def build_key_images(envelope: Envelope) -> list[Dataset]:
         capture.BodyPartExamined = "ABDOMEN"
         capture.BurnedInAnnotation = "YES"  # The scanner's banner may name the patient.
         capture.ImageComments = envelope.report.notice
-        if reference:
+        if source:
+            capture.LossyImageCompression = "01" if source.is_lossy else "00"
+            reference = source.reference(frame)
             reference.PurposeOfReferenceCodeSequence = [CodedConcept.from_code(codes.SOURCE_IMAGE)]
             capture.SourceImageSequence = [reference]
         captures.append(envelope.seal(capture))
@@ -83,7 +84,7 @@ def _summary_pages(envelope: Envelope) -> Iterator[Image.Image]:
     rows: list[tuple[str, str, tuple[int, int, int]]] = []
     previous = None
     for name, text in envelope.lines:
-        for part in textwrap.wrap(text, 76, break_on_hyphens=False):
+        for part in textwrap.wrap(text, 86, subsequent_indent="    ", break_on_hyphens=False):
             ink = CALIPER_COLOUR if name is codes.FINDING else WHITE
             rows.append((name.meaning if name is not previous else "", part, ink))
             previous = name
@@ -92,6 +93,6 @@ def _summary_pages(envelope: Envelope) -> Iterator[Image.Image]:
         draw = ImageDraw.Draw(page)
         draw.text((32, 26), "AI summary" + " (continued)" * (start > 0), WHITE, font(28))
         for row, (heading, part, ink) in enumerate(rows[start : start + LINES_A_PAGE]):
-            draw.text((32, 84 + 28 * row), heading, GREY, font(19))
-            draw.text((236, 84 + 28 * row), part, ink, font(19))
+            draw.text((32, 84 + 28 * row), heading, GREY, font(18))
+            draw.text((220, 84 + 28 * row), part, ink, font(18))
         yield page

@@ -7,7 +7,7 @@ import numpy as np
 
 from models.findings import LIVER, Finding
 from node.results.objects import SourceImage
-from node.results.sources import Source, read_sources
+from node.results.sources import Source
 from node.results.views import View
 from node.results.wording import assessment_of, kind_of, name_of, sentence_case, size_of
 
@@ -17,7 +17,7 @@ NEARLY_AS_SURE = 0.1
 
 @dataclass(frozen=True)
 class Entry:
-    """One line of the report. `code` is such as "L1". `views` show the same thing, and the first is the one measured."""
+    """One line of the report. `code` is such as "L1". `views` show the same thing, and the first is measured."""
 
     code: str
     views: tuple[View, ...]
@@ -65,11 +65,6 @@ class Entry:
             assessment += f" (malignancy score {finding.scores['malignancy']:.2f})"
         facts = ", ".join(filter(None, [name, size, assessment]))
         return f"{self.code}: {sentence_case(facts)}. {sentence_case(self.view.source.place(finding.frame))}."
-
-
-def list_entries(images: Sequence[SourceImage]) -> tuple[Entry, ...]:
-    """What the report on these images lists, before any review."""
-    return entries_of(read_sources(images))
 
 
 def entries_of(sources: Sequence[Source]) -> tuple[Entry, ...]:

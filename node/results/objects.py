@@ -1,4 +1,4 @@
-"""The values that go into and come out of `build_results`. Light to import."""
+"""The values that go into and come out of `build_objects`. Light to import."""
 
 from dataclasses import dataclass
 from datetime import datetime

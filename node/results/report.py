@@ -125,7 +125,8 @@ class Report:
                 yield f"No {name.removeprefix('possible ')} {'accepted on review' if kind in found else 'found'}."
 
     def _looked_for(self) -> str:
-        kinds = dict.fromkeys(kind for model in self.algorithms for kind in model.kinds if kind != LIVER)
+        known = {kind for model in self.algorithms for kind in model.kinds} - {LIVER}
+        kinds = sorted(known, key=lambda kind: (kind_of(kind).organ != LIVER, kind != KIDNEY, kind))
         names = ["kidney length" if kind == KIDNEY else kind_of(kind).name.removeprefix("possible ") for kind in kinds]
         sought = sentence_case(", ".join(names) or "liver outline")
         return f"{sought}, and nothing else. The absence of a finding doesn't mean normal."

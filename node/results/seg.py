@@ -102,8 +102,7 @@ def _seg(envelope: Envelope, number: int, description: str, label: str, segments
     seg.ContentDescription = envelope.report.notice
     seg.ContentCreatorName = None
     seg.PatientOrientation = None
-    lossy = any(source.header.get("LossyImageCompression") == "01" for source in sources)
-    seg.LossyImageCompression = "01" if lossy else "00"
+    seg.LossyImageCompression = "01" if any(source.is_lossy for source in sources) else "00"
     seg.SourceImageSequence = [source.reference() for source in sources]
     seg.ReferencedSeriesSequence = [
         item(

@@ -42,6 +42,10 @@ class Source:
         return (self.frames or 1) > 1
 
     @property
+    def is_lossy(self) -> bool:
+        return text(self.header, "LossyImageCompression") == "01"
+
+    @property
     def order(self) -> tuple[int, str, int, str]:
         return self.series_number or 0, self.series_uid, self.number, self.uid
 

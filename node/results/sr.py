@@ -7,8 +7,9 @@ from pydicom import Dataset
 from pydicom.sr.coding import Code
 
 from models.findings import LIVER, LONG_AXIS, RENAL_CYST, SHORT_AXIS, Point
+from node.identity import VERSION
 from node.results import codes
-from node.results.envelope import SOFTWARE_VERSION, Envelope, item
+from node.results.envelope import Envelope, item
 from node.results.listing import Entry
 from node.results.objects import MANUFACTURER, Predecessor, Verification
 from node.results.wording import kind_of
@@ -55,7 +56,7 @@ def _content(envelope: Envelope) -> Dataset:
     groups = [group for entry in envelope.report.entries if (group := _group(entry, envelope))]
     sentences: list[Dataset] = [sr.TextContentItem(name, text, CONTAINS) for name, text in envelope.lines]
     device = sr.DeviceObserverIdentifyingAttributes(
-        uid=envelope.uid(MANUFACTURER), name=f"{MANUFACTURER} {SOFTWARE_VERSION}", model_name=MANUFACTURER
+        uid=envelope.uid(MANUFACTURER), name=f"{MANUFACTURER} {VERSION}", model_name=MANUFACTURER
     )
     # OHIF fails on an Imaging Measurement Report with no measurement. Under any other title it shows the sentences.
     title = codes.REPORT if groups else codes.TEXT_REPORT
@@ -126,7 +127,7 @@ def _number(name: Code, value: float, unit: Code, entry: Entry, points: tuple[Po
 
 
 def _arrow_tip(entry: Entry) -> Point:
-    """The outline's lower right, from where OHIF's arrow comes, so that it points at the finding and doesn't cross it."""
+    """The outline's lower right, from where OHIF's arrow comes, so that the arrow doesn't cross the finding."""
     x, y = max(entry.view.points.tolist(), key=sum)
     return x, y
 

@@ -1,4 +1,4 @@
-"""Analysed images with findings that a test chooses, and the result objects made from them as a PACS would read them."""
+"""Analysed images with findings that a test chooses, and their result objects as a PACS would read them."""
 
 from dataclasses import replace
 from io import BytesIO

@@ -33,7 +33,7 @@ def test_the_report_says_what_was_found_looked_for_and_left_out(study):
         ("Summary", "Kidney seen on 1 image (series 1, image 4). No hydronephrosis found. No renal cyst found."),
         (
             "Looked for",
-            "Kidney length, renal cyst, hydronephrosis, liver mass, and nothing else. "
+            "Liver mass, kidney length, hydronephrosis, renal cyst, and nothing else. "
             "The absence of a finding doesn't mean normal.",
         ),
         ("Images analysed", "3 of 7"),
@@ -61,7 +61,7 @@ def test_a_lesion_that_no_model_looked_for_is_never_said_to_be_absent(study):
     study.images = [changed(study.add(kidney(measured=False)), algorithms=(FRAME_MODEL, MASS_MODEL))]
     results = study.results()
     assert results.says("Summary")[1].endswith("was recognised. It was not examined for lesions.")
-    assert results.says("Looked for")[0].startswith("Kidney length, liver mass, and nothing else.")
+    assert results.says("Looked for")[0].startswith("Liver mass, kidney length, and nothing else.")
 
 
 def test_a_study_with_neither_organ_gives_nothing(study):
