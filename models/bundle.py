@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from models.errors import ModelError
 from models.findings import Algorithm
@@ -38,7 +38,7 @@ class Inference(Schema):
 
     network: NetworkSpec
     kinds: tuple[str, ...] = ()
-    settings: dict[str, float] = {}
+    settings: dict[str, float] = Field(default_factory=dict)
 
     def with_settings(self, settings: dict[str, float]) -> Self:
         return self.model_copy(update={"settings": self.settings | settings})

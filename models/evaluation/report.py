@@ -52,8 +52,8 @@ def _record(trial: Trial, own: Sequence[Section], bundle: Path) -> None:
     lines = [
         card.read_text(encoding="utf-8").split(FIGURES_HEADING)[0].rstrip(),
         f"\n{FIGURES_HEADING}\n",
-        f"From `sononode evaluate` on the {trial.split} splits, through the served analysis unless a row says otherwise.",
-        "Intervals are 95%, resampled by group.",
+        f"From `sononode evaluate` on the {trial.split} splits, through the served analysis unless a row says",
+        "otherwise. Intervals are 95%, resampled by group.",
     ]
     for section in own:
         lines += [f"\n| {section.title} | Value | Interval | Count |", "|---|---|---|---|"]
