@@ -27,6 +27,8 @@ class Review(Base):
     user_name: Mapped[str]
     full_name: Mapped[str]
     digest: Mapped[str]
+    verifies: Mapped[bool]
+    """They were told that the report would go out in their name."""
     signed_at: Mapped[datetime] = mapped_column(default=now)
 
     decisions: Mapped[list["Decision"]] = relationship(lazy="selectin")

@@ -20,6 +20,7 @@ class Action(StrEnum):
     ASSOCIATION_OPEN = "association.open"
     ASSOCIATION_CLOSE = "association.close"
     OBJECT_RECEIVE = "object.receive"
+    OBJECT_COMPARE = "object.compare"
     IMAGE_ANALYSE = "image.analyse"
     RESULT_CREATE = "result.create"
 

@@ -1,5 +1,6 @@
 """Reading the trail."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime, tzinfo
@@ -24,7 +25,7 @@ class Query:
     """Every field that is set must match. `since` is included and `until` is not.
 
     `action` is one action or a family such as `delivery`. `model` is a name, a version, `name@version`, or the start
-    of the weights' hash.
+    of the weights' hash. `kind` is that of an object that was made or sent, such as `sr`.
     """
 
     study_uid: str | None = None
@@ -37,6 +38,7 @@ class Query:
     action: str | None = None
     outcome: Outcome | None = None
     model: str | None = None
+    kind: str | None = None
     since: datetime | None = None
     until: datetime | None = None
 
@@ -134,6 +136,8 @@ def _matching(connection: Connection, query: Query, through: int | None) -> Sele
             conditions.append(UNSUCCESSFUL)
     if query.model is not None:
         conditions.append(_made_by(query.model))
+    if query.kind is not None:
+        conditions.append(events.c.details.contains(f'"kind":{json.dumps(query.kind.lower())}', autoescape=True))
     if period := _within(events.c.time_us, query):
         conditions += _within(events.c.time_us + 0, query)
         if not narrow:

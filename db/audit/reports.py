@@ -1,7 +1,6 @@
-"""Everything that happened to one patient's data and where it was sent, and every report that a model made."""
+"""Everything that happened to one patient's data, and where it was sent."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -43,11 +42,6 @@ class PatientReport:
             ("People", ("User",), self.people),
             ("Deleted", ("Study",), self.deleted),
         ]
-
-
-def reports_among(events: Iterable[Event]) -> Iterator[Event]:
-    """Of the events that made result objects, those that made an SR: one for each version of each report."""
-    return (event for event in events if event.outcome == Outcome.SUCCESS and event.facts.get("kind") == "sr")
 
 
 def patient_report(engine: Engine, patient_id: str, through: int | None = None) -> PatientReport:

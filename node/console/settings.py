@@ -31,6 +31,11 @@ class ConsoleSettings(BaseModel):
             )
         return self
 
+    @property
+    def is_encrypted(self) -> bool:
+        """Whether browsers reach it by https."""
+        return bool(self.cert_file or self.proxies)
+
 
 def is_loopback(host: str) -> bool:
     try:

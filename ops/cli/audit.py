@@ -35,6 +35,7 @@ Did = Annotated[str | None, typer.Option("--action", metavar="ACTION", help="Suc
 Ended = Annotated[str | None, typer.Option("--outcome", metavar="OUTCOME", help="success, failure or refused.")]
 MODEL_HELP = "NAME@VERSION, a name, a version, or the first 8 or more digits of the weights' hash."
 Model = Annotated[str | None, typer.Option("--model", metavar="MODEL", help=MODEL_HELP)]
+Kind = Annotated[str | None, typer.Option("--kind", metavar="KIND", help="sr, seg, key_image or original.")]
 Since = Annotated[str | None, typer.Option("--since", metavar="WHEN", help="Such as 2026-03-04, yesterday or 7d.")]
 Until = Annotated[str | None, typer.Option("--until", metavar="WHEN", help="A day includes its last moment.")]
 Zone = Annotated[str | None, typer.Option("--timezone", metavar="ZONE", help="Such as UTC. Default: this machine's.")]
@@ -56,6 +57,7 @@ def query(
     action: Did = None,
     outcome: Ended = None,
     model: Model = None,
+    kind: Kind = None,
     since: Since = None,
     until: Until = None,
     last: Annotated[int | None, typer.Option(min=1, max=100_000, metavar="N", help="Only the newest N.")] = None,
@@ -95,6 +97,7 @@ def export_events(
     action: Did = None,
     outcome: Ended = None,
     model: Model = None,
+    kind: Kind = None,
     since: Since = None,
     until: Until = None,
     timezone: Zone = None,
@@ -165,13 +168,12 @@ def reports(
 ) -> None:
     """Every report that a model, or one version of it, had a part in."""
     from db.audit.query import stream
-    from db.audit.reports import reports_among
 
     zone = zone_named(timezone)
-    asked = _asked(context, zone, action=Action.RESULT_CREATE)
+    asked = _asked(context, zone, action=Action.RESULT_CREATE, outcome="success", kind="sr")
     with _opened(config) as database:
         through = _record(database, Action.AUDIT_QUERY, **asked.as_audited(report="model"))
-        _print(reports_among(stream(database.engine, asked, through=through)), zone, as_json)
+        _print(stream(database.engine, asked, through=through), zone, as_json)
 
 
 @audit.command("verify")

@@ -40,6 +40,7 @@ def upgrade() -> None:
         sa.Column("id", ID, primary_key=True),
         sa.Column("study_id", ID, sa.ForeignKey("studies.id", name="fk_reviews_study_id"), nullable=False),
         *_texts("user_name", "full_name", "digest"),
+        sa.Column("verifies", sa.Boolean, nullable=False),
         sa.Column("signed_at", TIME, nullable=False),
     )
     op.create_index("ix_reviews_study_id", "reviews", ["study_id"])

@@ -7,7 +7,7 @@ from db.audit import query, trail
 from db.audit.actions import Action, Outcome
 from db.audit.chain import moment
 from db.audit.query import Query, page, read_query
-from db.audit.reports import patient_report, reports_among
+from db.audit.reports import patient_report
 from db.errors import RecordError
 from models.findings import Algorithm
 from tests.support.trails import found, note
@@ -91,7 +91,7 @@ def test_the_patient_report_has_all_of_theirs_and_nobody_elses(database):
 
 
 def test_a_model_versions_reports_are_listed_once_each(database):
-    assert ids(reports_among(found(database, action="result.create", model="liver_mass@1.1"))) == [3]
+    assert ids(found(database, action="result.create", kind="SR", model="liver_mass@1.1")) == [3]
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
