@@ -1,10 +1,13 @@
 """The connection to SQLite or PostgreSQL, and the two kinds of transaction."""
 
+import fcntl
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import DBAPIError
@@ -27,10 +30,13 @@ class Database:
 
     def __init__(self, data_dir: Path, url: str | None = None, audit: AuditSettings | None = None) -> None:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not any(data_dir.iterdir()) and data_dir.stat().st_uid == os.getuid():
+            data_dir.chmod(0o700)  # made for the node by hand; a folder that holds other things is left as it is
         self.engine = _engine(make_url(url) if url else URL.create("sqlite", database=str(data_dir / "sononode.db")))
         self.trail = Trail(audit or AuditSettings(), data_dir)
-        # SQLite makes a waiting writer sleep and try again. This lock wakes the next thread at once instead.
+        # SQLite makes a waiting writer sleep and try again. These locks wake the next thread or process at once.
         self._turn = threading.Lock()
+        self._turn_file = _sqlite_files(self.engine.url) if self.engine.dialect.name == "sqlite" else None
         try:
             self._migrate()
         except DBAPIError as error:
@@ -47,10 +53,12 @@ class Database:
         if not self._turn.acquire(timeout=WAIT_SECONDS):
             raise RecordError(f"The database has been busy for {WAIT_SECONDS} seconds.")
         try:
+            self._lock_file(fcntl.LOCK_EX)
             with Session(self.engine, expire_on_commit=False) as session, session.begin():
                 session.connection().exec_driver_sql(_TAKE_TURN[self.engine.dialect.name])
                 yield session
         finally:
+            self._lock_file(fcntl.LOCK_UN)
             self._turn.release()
 
     def read(self) -> Session:
@@ -59,11 +67,23 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        if self._turn_file:
+            self._turn_file.close()
+            self._turn_file = None
+
+    def _lock_file(self, operation: int) -> None:
+        if self._turn_file:
+            fcntl.flock(self._turn_file, operation)
 
     def _migrate(self) -> None:
         # File names give the revisions, because importing Alembic would double the time of a short command.
         known = sorted(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
-        with self.engine.connect() as connection:
+        self._lock_file(fcntl.LOCK_EX)  # the first connection switches SQLite to WAL, and that waits for no one
+        try:
+            connection = self.engine.connect()
+        finally:
+            self._lock_file(fcntl.LOCK_UN)
+        with connection:
             current = _revision(connection)
         if current == known[-1]:
             return
@@ -77,6 +97,15 @@ class Database:
         with self.write() as session:
             config.attributes["connection"] = session.connection()
             command.upgrade(config, "head")
+
+
+def _sqlite_files(url: URL) -> BinaryIO:
+    """Make the database's file, private, if it is new. Returns the file by whose lock writers take turns."""
+    turn = Path(f"{url.database}-turn")
+    for path in (Path(str(url.database)), turn):
+        if not path.exists():
+            path.touch(mode=0o600)
+    return turn.open("rb")
 
 
 def _revision(connection: Connection) -> str | None:

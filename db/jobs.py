@@ -5,11 +5,10 @@ keeps renewing, so the job of one that died is taken up by another.
 """
 
 import uuid
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, func, or_, select, update
+from sqlalchemy import bindparam, delete, exists, func, insert, or_, select, update
 from sqlalchemy.orm import Session
 
 from db.base import now
@@ -20,6 +19,13 @@ REPORT = "report"
 DELIVER = "deliver"
 """The duty of working on every destination's queue."""
 DUTIES = (ANALYSE, REPORT, DELIVER)
+
+# Built once: these run for every image, and building a statement costs more than running it.
+_FREE = or_(Job.lease_until.is_(None), Job.lease_until < bindparam("now"))
+_READY = (Job.queue == bindparam("name"), Job.run_at <= bindparam("now"), _FREE)
+_DUE = select(exists().where(*_READY))
+_NEXT = select(Job).where(*_READY).order_by(Job.priority.desc(), Job.id).limit(1)
+_ADD = insert(Job)
 
 
 class LeaseLost(Exception):
@@ -51,10 +57,6 @@ def delivery_queue(destination: str) -> str:
     return f"{DELIVER}:{destination}"
 
 
-def duty_of(queue: str) -> str:
-    return queue.partition(":")[0]
-
-
 def destination_of(queue: str) -> str:
     return queue.partition(":")[2]
 
@@ -65,7 +67,8 @@ def after(seconds: float) -> datetime:
 
 def add(session: Session, queue: str, subject: int, priority: int, at: datetime | None = None) -> None:
     """Queue a job that can't exist yet."""
-    session.add(Job(queue=queue, subject=subject, priority=priority, run_at=at or now()))
+    job = {"queue": queue, "subject": subject, "priority": priority, "run_at": at or now()}
+    session.connection().execute(_ADD, job)
     _note(session, queue, at)
 
 
@@ -89,19 +92,13 @@ def touched(session: Session) -> set[str]:
     return queues
 
 
-def _free() -> ColumnElement[bool]:
-    return or_(Job.lease_until.is_(None), Job.lease_until < now())
-
-
-def due(session: Session, queues: Collection[str]) -> set[str]:
-    """Those of the queues that have a job to take now."""
-    return set(session.scalars(select(Job.queue).where(Job.queue.in_(queues), Job.run_at <= now(), _free()).distinct()))
+def is_due(session: Session, queue: str) -> bool:
+    return bool(session.connection().scalar(_DUE, {"name": queue, "now": now()}))
 
 
 def claim(session: Session, queue: str, lease_seconds: float) -> Claim | None:
     """Take the most urgent job. The attempt counts from now, so one that kills its worker is counted too."""
-    ready = select(Job).where(Job.queue == queue, Job.run_at <= now(), _free())
-    job = session.scalar(ready.order_by(Job.priority.desc(), Job.id).limit(1))
+    job = session.scalar(_NEXT, {"name": queue, "now": now()})
     if job is None:
         return None
     job.attempts += 1
@@ -109,9 +106,8 @@ def claim(session: Session, queue: str, lease_seconds: float) -> Claim | None:
     return Claim(job.id, queue, job.subject, job.attempts, job.run_at, job.lease)
 
 
-def renew(session: Session, claims: Collection[Claim], lease_seconds: float) -> None:
-    for held in claims:
-        session.execute(update(Job).filter_by(id=held.id, lease=held.lease).values(lease_until=after(lease_seconds)))
+def renew(session: Session, held: Claim, lease_seconds: float) -> None:
+    session.execute(update(Job).filter_by(id=held.id, lease=held.lease).values(lease_until=after(lease_seconds)))
 
 
 def _release(session: Session, held: Claim) -> Job:
@@ -127,6 +123,7 @@ def finish(session: Session, held: Claim) -> None:
     job = _release(session, held)
     if job.run_at == held.run_at:
         session.delete(job)
+        session.flush()  # the same transaction may queue its subject again
     else:
         job.attempts = 0
 
@@ -141,9 +138,16 @@ def postpone(session: Session, held: Claim, until: datetime, *, counts: bool) ->
 
 def pause(session: Session, queue: str, until: datetime) -> None:
     """Hold back a whole queue, so that a destination that is down is tried once and not once for each study."""
-    session.execute(update(Job).where(Job.queue == queue, Job.run_at < until, _free()).values(run_at=until))
+    waiting = update(Job).where(Job.queue == queue, Job.run_at < until, Job.lease.is_(None))
+    session.execute(waiting.values(run_at=until))
+
+
+def drop(session: Session, queue: str, subject: int) -> None:
+    session.execute(delete(Job).filter_by(queue=queue, subject=subject))
 
 
 def backlogs(session: Session) -> list[Backlog]:
-    rows = session.execute(select(Job.queue, func.count(), func.min(Job.run_at)).group_by(Job.queue).order_by(Job.queue))
+    rows = session.execute(
+        select(Job.queue, func.count(), func.min(Job.run_at)).group_by(Job.queue).order_by(Job.queue)
+    )
     return [Backlog(queue, jobs, max(0.0, (now() - oldest).total_seconds())) for queue, jobs, oldest in rows]

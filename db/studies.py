@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import exists, select
+from sqlalchemy import bindparam, exists, or_, select
 from sqlalchemy.orm import Session
 
 from db import jobs
@@ -10,7 +10,9 @@ from db.base import now
 from db.tables import CURRENT, Delivery, DeliveryState, Image, ImageState, Report, Result, Study, StudyState
 
 UNFINISHED = (DeliveryState.PENDING, DeliveryState.SENT, DeliveryState.PARKED)
-_FOLLOWS_DELIVERIES = (StudyState.DELIVERING, StudyState.PARKED, StudyState.DELIVERED, StudyState.STORED)
+FOLLOW_DELIVERIES = (StudyState.DELIVERING, StudyState.PARKED, StudyState.DELIVERED, StudyState.STORED)
+_WAITING = or_(Image.state == ImageState.RECEIVED, Image.state == ImageState.REPEATED)
+_ANALYSING = select(exists().where(Image.study_id == bindparam("study"), _WAITING))
 
 
 def enter(study: Study, state: StudyState, reason: str | None = None) -> None:
@@ -26,7 +28,7 @@ def reopen(study: Study) -> None:
 
 
 def is_analysing(session: Session, study: Study) -> bool:
-    return bool(session.scalar(select(exists().where(Image.study_id == study.id, Image.state == ImageState.RECEIVED))))
+    return bool(session.scalar(_ANALYSING, {"study": study.id}))
 
 
 def report_when_ready(session: Session, study: Study) -> None:
@@ -52,6 +54,18 @@ def siblings(session: Session, study: Study) -> list[Study]:
     return list(session.scalars(select(Study).where(Study.study_uid == study.study_uid, Study.id != study.id)))
 
 
+def has_other_patient(session: Session, study: Study) -> bool:
+    others = select(Study.id).where(Study.study_uid == study.study_uid, Study.id != study.id)
+    return bool(session.scalar(select(exists().where(Image.study_id.in_(others), Image.state.in_(CURRENT)))))
+
+
+def lineage(session: Session, study: Study) -> list[Study]:
+    """The study, and the rows that its images stood in before their patient was corrected."""
+    own = select(Image.sop_instance_uid).where(Image.study_id == study.id, Image.state.in_(CURRENT))
+    before = select(Image.study_id).where(Image.sop_instance_uid.in_(own), Image.state == ImageState.SUPERSEDED)
+    return [study, *session.scalars(select(Study).where(Study.study_uid == study.study_uid, Study.id.in_(before)))]
+
+
 def latest_report(session: Session, studies: Iterable[Study]) -> Report | None:
     reports = select(Report).where(Report.study_id.in_([study.id for study in studies]))
     return session.scalar(reports.order_by(Report.id.desc()).limit(1))
@@ -69,19 +83,20 @@ def send(session: Session, study: Study, destination: str, objects: Iterable[Res
     return len(deliveries)
 
 
-def cancel_results(session: Session, study: Study, reason: str) -> int:
-    """Take its results out of every outbox, and return how many were in one."""
-    waiting = select(Delivery).where(
-        Delivery.study_id == study.id, Delivery.result_id.is_not(None), Delivery.state.in_(UNFINISHED)
-    )
-    deliveries = session.scalars(waiting).all()
-    for delivery in deliveries:
-        delivery.state, delivery.reason = DeliveryState.CANCELLED, reason
-    return len(deliveries)
+def forward(session: Session, image: Image, destinations: Iterable[str]) -> None:
+    for destination in destinations:
+        send(session, image.study, destination, [image])
+
+
+def cancel_results(session: Session, study: Study, reason: str, destination: str | None = None) -> None:
+    """Take its results out of one destination's outbox, or out of every one."""
+    for delivery in session.scalars(select(Delivery).filter_by(study_id=study.id)):
+        if delivery.result_id and delivery.state in UNFINISHED and destination in (None, delivery.destination):
+            delivery.state, delivery.reason = DeliveryState.CANCELLED, reason
 
 
 def follow_deliveries(session: Session, study: Study) -> None:
-    if study.state in (*_FOLLOWS_DELIVERIES, StudyState.NO_RESULT):
+    if study.state in (*FOLLOW_DELIVERIES, StudyState.NO_RESULT):
         conclude(session, study)
 
 

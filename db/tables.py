@@ -7,10 +7,12 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from db.base import Base, now
+
+_ON_DISK = text("deleted_at IS NULL")
 
 
 class StudyState(StrEnum):
@@ -34,6 +36,8 @@ class StudyState(StrEnum):
 
 class ImageState(StrEnum):
     RECEIVED = "received"
+    REPEATED = "repeated"
+    """It has an earlier image's UID and other bytes, and waits to be compared with that image."""
     ANALYSED = "analysed"
     SKIPPED = "skipped"
     FAILED = "failed"
@@ -59,7 +63,11 @@ class Study(Base):
     """One patient's images under one Study Instance UID. Two patients under one UID are two rows."""
 
     __tablename__ = "studies"
-    __table_args__ = (Index(None, "state", "changed_at"),)
+    __table_args__ = (
+        Index(None, "state", "changed_at"),
+        # Retention looks only at the studies that still have files, however many it has been through before.
+        Index("ix_studies_on_disk", "state", "changed_at", sqlite_where=_ON_DISK, postgresql_where=_ON_DISK),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     study_uid: Mapped[str] = mapped_column(index=True)
@@ -207,7 +215,11 @@ class Job(Base):
     """Work that is owed. The row goes when the work is done. `subject` is a row's number: see `db.jobs`."""
 
     __tablename__ = "jobs"
-    __table_args__ = (UniqueConstraint("queue", "subject"), Index(None, "queue", "run_at"))
+    __table_args__ = (
+        UniqueConstraint("queue", "subject"),
+        Index(None, "queue", "run_at"),
+        Index("ix_jobs_order", "queue", text("priority DESC"), "id"),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     queue: Mapped[str]
@@ -220,7 +232,7 @@ class Job(Base):
 
 
 class Part(Base):
-    """A running listener or worker, for the readiness check. `duty` is `listen` or a queue."""
+    """A running listener or worker, for the readiness check."""
 
     __tablename__ = "parts"
 

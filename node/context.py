@@ -28,6 +28,14 @@ def open_database(settings: Settings) -> Database:
 
 
 @dataclass(frozen=True)
+class Person:
+    """Who asked for something, and from where, as the audit trail names them."""
+
+    actor: str
+    address: str | None = None
+
+
+@dataclass(frozen=True)
 class Node:
     settings: Settings
     database: Database
@@ -51,12 +59,16 @@ class Node:
         action: Action,
         outcome: Outcome = Outcome.SUCCESS,
         study: Study | None = None,
+        by: Person | None = None,
         **facts: Any,
     ) -> None:
         """Add an audit event to the transaction. `facts` are those of `Trail.record`."""
-        self.database.trail.record(session, action, outcome, **(study.identity if study else {}), **facts)
+        known = (study.identity if study else {}) | (vars(by) if by else {})
+        self.database.trail.record(session, action, outcome, **known | facts)
 
-    def note(self, action: Action, outcome: Outcome = Outcome.SUCCESS, study: Study | None = None, **facts: Any) -> None:
+    def note(
+        self, action: Action, outcome: Outcome = Outcome.SUCCESS, study: Study | None = None, **facts: Any
+    ) -> None:
         """Commit an audit event that goes with no change of state."""
         with self.write() as session:
             self.record(session, action, outcome, study, **facts)

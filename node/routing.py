@@ -1,11 +1,14 @@
-"""Which route an object takes. A rule is only patterns, where `*` is any text, `?` one character, and case is ignored."""
+"""Which route an object takes. A rule is only patterns: `*` is any text, `?` one character, and case is ignored."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from pydicom import Dataset
+
 from node.config import Settings
 from node.config.peers import CRITERIA, Destination, Route
+from node.images.header import text
 
 EVERYTHING = Route(name="default")
 """The route when none is configured."""
@@ -30,12 +33,17 @@ class Verdict:
     why: str
 
 
+def facts_of(header: Dataset, calling_ae: str, called_ae: str) -> Facts:
+    facts = {criterion: text(header, keyword) for criterion, keyword in ATTRIBUTES.items()}
+    return facts | {"calling_ae": calling_ae, "called_ae": called_ae}
+
+
 def routes(settings: Settings) -> tuple[Route, ...]:
     return settings.routes or (EVERYTHING,)
 
 
-def matches(text: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(text.strip().casefold(), pattern.casefold().replace("[", "[[]")) for pattern in patterns)
+def matches(value: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(value.strip().casefold(), pattern.casefold().replace("[", "[[]")) for pattern in patterns)
 
 
 def _mismatch(route: Route, facts: Facts) -> str | None:
@@ -72,12 +80,18 @@ def skip_reason(route: Route | None) -> str | None:
     return NO_ROUTE if route is None else NO_MODELS if route.models == () else None
 
 
+def priority(route: Route | None, *, back_fill: bool) -> int:
+    """Past studies come after every live one, whatever their routes say."""
+    return (route.priority if route else 0) - 1000 * back_fill
+
+
 def quiet_seconds(settings: Settings, route: Route | None) -> float:
     return settings.study.quiet_seconds if route is None or route.quiet_seconds is None else route.quiet_seconds
 
 
-def destinations(settings: Settings, route: Route) -> list[Destination]:
-    return [d for d in settings.destinations if route.destinations is None or d.name in route.destinations]
+def destinations(settings: Settings, taken: Collection[Route]) -> list[Destination]:
+    """Where the results of a study go whose images took these routes."""
+    return [d for d in settings.destinations if any(r.destinations is None or d.name in r.destinations for r in taken)]
 
 
 def answers_to(settings: Settings, called_ae: str) -> bool:

@@ -17,18 +17,12 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
 
+from db.audit.keys import sync_folder
+
 GIGABYTE = 10**9
 _HOST = quote(socket.gethostname(), safe="")
 _FOREIGN_SECONDS = 24 * 3600
 """Another host's lock may not show through a network file system, so its markers are left alone for this long."""
-
-
-def _sync_folder(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _private(path: str, flags: int) -> int:
@@ -58,16 +52,13 @@ class DataFolder:
         if not day.is_dir():
             for folder in (day.parent, day):
                 folder.mkdir(mode=0o700, exist_ok=True)
-                _sync_folder(folder.parent)
+                sync_folder(folder.parent)
         relative = f"{kind}/{day.name}/{uuid.uuid4().hex}.dcm"
         return NewFile(self / relative, relative, self._marker(relative))
 
     def condemn(self, relative: str) -> None:
         """Call it inside the transaction that drops the file's row: `tidy` deletes the file if that commits."""
         self._marker(relative).touch(mode=0o600)
-
-    def unsettled(self) -> bool:
-        return any(self._markers.iterdir())
 
     def tidy(self, belongs: Callable[[str], bool]) -> None:
         """Delete what was condemned, and what a process left behind without having acknowledged it."""
@@ -102,28 +93,30 @@ class NewFile:
         try:
             self.stream = open(path, "xb", opener=_private)  # noqa: SIM115
         except OSError:
-            self._settle()
+            self.keep()
             raise
+
+    def append(self, piece: memoryview) -> None:
+        """Write it through, so that others can read the start of a file that is still arriving."""
+        self.stream.write(piece)
+        self.stream.flush()
 
     def sync(self) -> None:
         self.stream.flush()
         os.fsync(self.stream.fileno())
         self.stream.close()
-        _sync_folder(self.path.parent)
+        sync_folder(self.path.parent)
 
     def keep(self) -> None:
-        self._settle()
+        self._marker.unlink(missing_ok=True)
+        self._lock.close()
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
-        self._settle()
+        self.keep()
         self.close()
 
     def close(self) -> None:
         self._lock.close()
         with suppress(OSError):  # it was never synced, so what a full disk drops here was never promised
             self.stream.close()
-
-    def _settle(self) -> None:
-        self._marker.unlink(missing_ok=True)
-        self._lock.close()

@@ -1,7 +1,7 @@
 """Who may send, where results go, and the routes between the two."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, model_validator
@@ -53,7 +53,9 @@ class Destination(Section):
             raise ValueError("has a login, which only a DICOMweb url takes")
         encrypted = urlsplit(self.url).scheme == "https" if self.url else self.tls
         if not encrypted and (self.tls or self.ca_file or self.cert_file):
-            raise ValueError(f"has TLS keys but would send in the clear: {'use https' if self.url else 'set tls = true'}")
+            raise ValueError(
+                f"has TLS keys but would send in the clear: {'use https' if self.url else 'set tls = true'}"
+            )
         if self.key_file and not self.cert_file:
             raise ValueError("has a key_file and no cert_file")
         return self
@@ -61,6 +63,11 @@ class Destination(Section):
     @property
     def address(self) -> str:
         return self.url or f"{self.host}:{self.port}"
+
+    @property
+    def audited(self) -> dict[str, Any]:
+        """What every audit event about it carries."""
+        return {"destination": self.name, "ae_title": self.ae_title, "address": self.url or self.host}
 
 
 class Route(Section):

@@ -9,7 +9,11 @@ from models.errors import ModelError
 from node.errors import NodeError
 from ops.cli.analyze import analyze
 from ops.cli.audit import audit
+from ops.cli.demo import demo
 from ops.cli.models import evaluate, train
+from ops.cli.serve import console, listen, serve, worker
+from ops.cli.setup import check, init, route
+from ops.cli.studies import fetch, release, reprocess, resend, retry, studies
 from ops.cli.users import users
 
 app = typer.Typer(
@@ -18,7 +22,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # its tracebacks would print local variables, and so patients' names
 )
+app.command()(demo)
 app.command()(analyze)
+for command in (init, check, route, serve, listen, worker, console):
+    app.command(rich_help_panel="Running a node")(command)
+for command in (studies, retry, resend, reprocess, release, fetch):
+    app.command(rich_help_panel="Studies")(command)
 app.command()(train)
 app.command()(evaluate)
 app.add_typer(audit, name="audit")

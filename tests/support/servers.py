@@ -190,6 +190,9 @@ class Orthanc(Server):
     def is_ready(self):
         return is_listening(self.http_port) and is_listening(self.port)
 
+    def destination(self, name="pacs", **more):
+        return {"name": name, "ae_title": self.ae_title, "host": "127.0.0.1", "port": self.port} | more
+
     def request(self, path, body=None, method=None):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(urllib.request.Request(self.url + path, body, method=method), timeout=120) as response:
@@ -206,3 +209,50 @@ class Orthanc(Server):
         import pydicom
 
         return [pydicom.dcmread(BytesIO(self.request(f"/instances/{key}/file"))) for key in self.get("/instances")]
+
+
+class ScriptedPacs:
+    """A storage provider in this process. `answer(event)` gives each C-STORE's status, and `received` has the rest."""
+
+    ae_title = "PACS"
+
+    def __init__(self, classes=None, syntaxes=None):
+        self.classes, self.syntaxes, self.port = classes, syntaxes, free_port()
+        self.received, self.proposed, self.answer, self.handlers = [], [], lambda event: 0, []
+
+    def destination(self, name="pacs", **more):
+        return {"name": name, "ae_title": self.ae_title, "host": "127.0.0.1", "port": self.port} | more
+
+    def of(self, modality):
+        return [dataset for dataset in self.received if dataset.Modality == modality]
+
+    def _store(self, event):
+        if (status := self.answer(event)) == 0:
+            self.received.append(event.dataset)
+            self.received[-1].file_meta = event.file_meta
+        return status
+
+    def _requested(self, event):
+        self.proposed += event.assoc.requestor.primitive.presentation_context_definition_list
+
+    def start(self):
+        from pynetdicom import AE, ALL_TRANSFER_SYNTAXES, evt
+
+        from node.images.encodings import SOP_CLASSES as IMAGES
+        from node.results.objects import SOP_CLASSES as RESULTS
+
+        self.ae = AE(self.ae_title)
+        for sop_class in self.classes or ["1.2.840.10008.1.1", "1.2.840.10008.1.20.1", *IMAGES, *RESULTS.values()]:
+            self.ae.add_supported_context(sop_class, self.syntaxes or ALL_TRANSFER_SYNTAXES)
+        handlers = [(evt.EVT_C_STORE, self._store), (evt.EVT_REQUESTED, self._requested), *self.handlers]
+        self.ae.start_server(("127.0.0.1", self.port), block=False, evt_handlers=handlers)
+        return self
+
+    def stop(self):
+        self.ae.shutdown()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()

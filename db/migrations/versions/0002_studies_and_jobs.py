@@ -25,6 +25,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("queue", "subject", name="uq_jobs_queue_subject"),
     )
     op.create_index("ix_jobs_queue_run_at", "jobs", ["queue", "run_at"])
+    op.create_index("ix_jobs_order", "jobs", ["queue", sa.text("priority DESC"), "id"])
     op.create_table(
         "parts",
         sa.Column("process", sa.Text(), nullable=False),
@@ -60,6 +61,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_studies"),
     )
     op.create_index("ix_studies_accession_number", "studies", ["accession_number"])
+    on_disk = sa.text("deleted_at IS NULL")
+    op.create_index(
+        "ix_studies_on_disk", "studies", ["state", "changed_at"], sqlite_where=on_disk, postgresql_where=on_disk
+    )
     op.create_index("ix_studies_patient_id", "studies", ["patient_id"])
     op.create_index("ix_studies_received_at", "studies", ["received_at"])
     op.create_index("ix_studies_state_changed_at", "studies", ["state", "changed_at"])

@@ -1,0 +1,1 @@
+"""Everything that the node asks of its destinations: storage, commitment, echoes, queries and retrieval."""

@@ -1,0 +1,1 @@
+"""The DICOM listener. It stores and records what arrives, and never decodes a pixel."""
