@@ -2,27 +2,13 @@
 
 import numpy as np
 
-from models.simulation.fan import Fan
-from models.simulation.shapes import Field, Image, Ring, noise, ridge, to_image
+from models.simulation.probes import through_a_probe
+from models.simulation.shapes import Field, Image, Ring, noise, ridge
 
 
 def probe_in_air(rng: np.random.Generator) -> tuple[Image, Ring]:
     """A curved, sector or linear probe's frame, and its scan outline."""
-    rows = int(rng.integers(420, 640))
-    columns = int(rows * rng.uniform(1.2, 1.45))
-    probe = rng.choice(["curved", "sector", "linear"], p=[0.6, 0.2, 0.2])
-    if probe == "linear":
-        left, top = int(columns * rng.uniform(0.05, 0.28)), int(rng.integers(10, 50))
-        right, bottom = columns - left, rows - int(rng.integers(10, 70))
-        pixels = np.zeros((rows, columns), np.uint8)
-        pixels[top:bottom, left:right] = to_image(_echoes((bottom - top, right - left), rng))
-        return pixels, np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
-    depth = rng.uniform(100, 200)
-    radius = rng.uniform(35, 65) if probe == "curved" else rng.uniform(1, 8)
-    half_angle = rng.uniform(0.48, 0.66) if probe == "curved" else rng.uniform(0.6, 0.78)
-    mm_per_pixel = (depth + radius * (1 - float(np.cos(half_angle)))) / (rows - 40)
-    fan = Fan((rows, columns), mm_per_pixel, radius, depth, half_angle)
-    return fan.scan_convert(_echoes((400, 192), rng)), fan.outline()
+    return through_a_probe(_echoes, rng, (0.6, 0.2, 0.2))
 
 
 def _echoes(shape: tuple[int, int], rng: np.random.Generator) -> Field:

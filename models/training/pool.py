@@ -17,6 +17,7 @@ from models.masks import fill
 from models.phantom import kidney_phantom, liver_phantom
 from models.simulation.air import probe_in_air
 from models.simulation.cysts import add_cysts
+from models.simulation.elsewhere import scan_of_elsewhere
 from models.training.pasting import with_pasted
 
 Item = TypeVar("Item")
@@ -94,8 +95,15 @@ class Pool:
         pixels, scan = probe_in_air(rng)
         return Example("air", "", "", lambda: pixels, scan)
 
+    def elsewhere(self, rng: Generator) -> Example:
+        pixels, scan = scan_of_elsewhere(rng)
+        return Example("elsewhere", "", "", lambda: pixels, scan)
+
     def phantom(self, rng: Generator) -> Example:
         return _phantom(pick(PHANTOM_SEEDS, rng))
+
+    def phantom_kidney(self, rng: Generator) -> Example:
+        return _phantom(pick([seed for seed in PHANTOM_SEEDS if seed % 3 == 0], rng))
 
 
 def with_cysts(example: Example, rng: Generator) -> Example:

@@ -40,6 +40,7 @@ def sampler(data: Path, inference: Inference) -> Sampler:
             pool.abdomen: 10,
             pool.other_anatomy: 5,
             pool.phantom: 4,
+            pool.elsewhere: 5,
             pool.air: 1,
         }
     )

@@ -9,6 +9,7 @@ from torch import Tensor
 from models.bundle import Inference, Metadata
 from models.networks.spec import PyramidSpec
 from models.simulation.screen import in_screen
+from models.stages.inputs import STRIDE
 from models.stages.scan_area import scan_input
 from models.training.augment import moved, relit
 from models.training.loop import Sample, Sampler, Schedule
@@ -22,7 +23,15 @@ from models.window import Window
 def sampler(data: Path, inference: Inference) -> Sampler:
     pool = Pool(data)
     source = mixture(
-        {pool.liver: 64, pool.kidney: 9, pool.abdomen: 9, pool.other_anatomy: 9, pool.phantom: 5, pool.air: 4}
+        {
+            pool.liver: 76,
+            pool.kidney: 6,
+            pool.abdomen: 6,
+            pool.other_anatomy: 5,
+            pool.phantom: 4,
+            pool.elsewhere: 3,
+            pool.air: 2,
+        }
     )
 
     def draw(rng: Generator) -> Sample:
@@ -39,8 +48,12 @@ def sampler(data: Path, inference: Inference) -> Sampler:
                 Window.about(scan, inference.settings["margin"], size), rng, zoom=0.03, shift=0.015, degrees=1
             )
         seen = window.sample(pixels)
-        seen = relit(seen, rng) if rng.random() < 0.6 else seen
-        return {"image": scan_input(seen), "maps": np.stack([coverage(window, [scan])])}
+        label = coverage(window, [scan])
+        if example.scan is None:  # the hull of what is lit lacks the fan's dark parts, so black beside it is unknown
+            beside = coverage(window, [scan + 0.3 * (scan - [scan[:, 0].mean(), scan[:, 1].min()])]) > label
+            label[beside & (seen[2::STRIDE, 2::STRIDE] < 50)] = np.nan
+        seen = relit(seen, rng) if rng.random() < 0.4 else seen
+        return {"image": scan_input(seen), "maps": label[None]}
 
     return draw
 
@@ -55,7 +68,7 @@ RECIPE = Recipe(
         network=PyramidSpec(backbone="resnet18", depth=3, input_size=(160, 128), maps=("scan",), width=32),
         settings={"margin": 0.08},
     ),
-    Schedule(steps=1500, batch=12, rate=2e-3, pretrained_rates=(1e-3, 1e-3)),
+    Schedule(steps=3200, batch=12, rate=2e-3, pretrained_rates=(1e-3, 1e-3)),
     sampler,
     loss,
 )
