@@ -12,16 +12,18 @@ from models.pane import Pane
 from models.runtime.devices import choose_runtime
 from models.runtime.runner import Runner, Runtime
 from models.runtime.steps import Steps, run, together
+from models.stages.diagnosis import find_diagnoses
 from models.stages.frame import Reading, read_frame
 from models.stages.kidney_length import kidney_length
 from models.stages.lesions import Stage, finding
 from models.stages.liver_mass import find_masses
 from models.stages.outlines import sigmoid
+from models.stages.renal_cyst import find_cysts
 from models.stages.scan_area import find_scans
 
 STAGES: dict[str, dict[str, Stage]] = {
     LIVER: {"liver_mass": find_masses},
-    KIDNEY: {},
+    KIDNEY: {"hydronephrosis": find_diagnoses, "renal_cyst": find_cysts},
 }
 """For each organ, the bundles that look for its lesions, and the stage that serves each."""
 

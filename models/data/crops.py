@@ -6,13 +6,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from models.arrays import Image
+from models.arrays import Image, Points
 from models.data.example import Example, Organ, Split
 from models.data.sets import read_image, read_index
+from models.findings import HYDRONEPHROSIS
 from models.masks import fill
 from models.window import Window
 
 KIDNEY_HYDRONEPHROSIS = "kidney-hydronephrosis"
+SIDE = 224
+MARGIN = 0.04
+"""Of the kidney's extent, between it and the crop's edge."""
+SQUARE_RING = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,37 @@ class Crop:
     def read(self) -> Image:
         return read_image(self.file)
 
+    def fluid(self) -> list[Points]:
+        """The dilated collecting system's parts. The few masks on normal crops aren't that."""
+        marked = (read_image(self.mask) > 0).astype(np.uint8) * self.hydronephrosis
+        doubled = cv2.resize(marked, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+        contours, _ = cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        return [(contour.reshape(-1, 2) + 0.5) / 2 for contour in contours]
+
+    def example(self) -> Example:
+        """The crop as a frame, mirrored beyond its edges so that a moved window sees no border that gives it away."""
+        pad = SIDE // 4
+        pixels = np.pad(self.read(), pad, mode="reflect")
+        bounds = pad + SIDE * (SQUARE_RING + MARGIN) / (1 + 2 * MARGIN)
+        return Example(
+            KIDNEY_HYDRONEPHROSIS,
+            self.file.name,
+            self.group,
+            lambda: pixels,
+            scan=SQUARE_RING * float(len(pixels)),
+            kidney=Organ(True, bounds),
+            diagnoses=diagnosed([ring + pad for ring in self.fluid()]),
+        )
+
+
+def diagnosed(fluid: list[Points]) -> dict[str, tuple[Points, ...]]:
+    return {HYDRONEPHROSIS: tuple(fluid)} if fluid else {}
+
+
+def crop_window(host: Example) -> Window:
+    """Where a crop of this frame's kidney would lie."""
+    return Window.about(np.asarray(host.kidney.outline), MARGIN, (SIDE, SIDE))
+
 
 def read_crops(data: Path, split: Split) -> list[Crop]:
     folder = data / KIDNEY_HYDRONEPHROSIS
@@ -39,9 +75,9 @@ def read_crops(data: Path, split: Split) -> list[Crop]:
 def set_into(host: Example, crop: Crop) -> Example:
     """The host, which must have a kidney outline, with the crop in that kidney's place at the host's brightness."""
     pixels, scan = host.read(), host.scan_outline()
-    box = Window.about(np.asarray(host.kidney.outline), 0.04, (224, 224))
+    box = crop_window(host)
     back = Window(box.from_source(np.divide(pixels.shape[::-1], 2)), np.linalg.inv(box.linear), pixels.shape[::-1])
-    ramp = np.clip(np.minimum(np.arange(224), np.arange(224)[::-1]) / 16, 0, 1)
+    ramp = np.clip(np.minimum(np.arange(SIDE), np.arange(SIDE)[::-1]) / 16, 0, 1)
     share = back.sample(np.outer(ramp, ramp)) * fill([scan], pixels.shape)
     patch = back.sample(cv2.resize(crop.read(), box.size))
     patch *= np.average(pixels, weights=share) / np.average(patch, weights=share)
@@ -56,5 +92,6 @@ def set_into(host: Example, crop: Crop) -> Example:
         scan=scan,
         liver=Organ(),
         kidney=Organ(in_view=True, core=core),
+        diagnoses=diagnosed([box.to_source(ring) for ring in crop.fluid()]),
         healthy=False,
     )

@@ -1,7 +1,7 @@
 """One labelled frame, whatever set it comes from."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 import cv2
@@ -14,7 +14,7 @@ Split = Literal["train", "val", "test"]
 
 @dataclass(frozen=True)
 class Organ:
-    """What is known of an organ on a frame. Without an outline it may still be known to be in view, or to fill `core`."""
+    """What is known of an organ on a frame. With no outline, it may be known to be in view, or to fill `core`."""
 
     in_view: bool | None = None
     outline: Points | None = None
@@ -41,6 +41,10 @@ class Example:
     kidney: Organ = ABSENT
     masses: tuple[Points, ...] = ()
     cysts: tuple[Points, ...] = ()
+    cyst_calipers: tuple[Points, ...] = ()
+    """For cysts that were measured but not outlined."""
+    diagnoses: Mapping[str, tuple[Points, ...]] = field(default_factory=dict)
+    """The kidney's URI-CADS classes, each with its regions."""
     malignant: bool | None = None
     healthy: bool = False
     grade: str = ""

@@ -89,6 +89,10 @@ def auc(truth: Image, scores: Image) -> float:
     return float((rankdata(scores) @ truth - positives * (positives + 1) / 2) / (positives * negatives))
 
 
+def median_size(errors: Image) -> float:
+    return float(np.median(np.abs(errors)))
+
+
 def roc(title: str, rows: Sequence[Row]) -> Curve:
     """Each row is a group, the truth and a score."""
     false, true, _ = roc_curve([row[1] for row in rows], [row[2] for row in rows])

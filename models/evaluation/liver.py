@@ -8,7 +8,7 @@ import numpy as np
 
 from models.arrays import Image
 from models.data.sets import LIVER_AUL
-from models.evaluation.figures import Figure, Row, Section, auc, estimate, roc, share
+from models.evaluation.figures import Figure, Row, Section, auc, estimate, median_size, roc, share
 from models.evaluation.overlap import overlap
 from models.evaluation.trial import Case, Trial
 from models.findings import LIVER, LIVER_MASS
@@ -76,7 +76,7 @@ def _detection(cases: Sequence[Case], threshold: float | None) -> list[Figure]:
         share("mass_recall", f"Mass recall, at a box IoU over {threshold:.3f}", found),
         estimate("extra_boxes", "Other boxes a frame (only one mass a frame is labelled)", np.mean, extras),
         estimate("mass_f1", "F1 as the ROI-size paper counts it, a frame at a time", _frame_f1, judged),
-        estimate("long_axis_error", "Long axis of found masses: median error", _median_size, errors, percent=True),
+        estimate("long_axis_error", "Long axis of found masses: median error", median_size, errors, percent=True),
         estimate("long_axis_bias", "Long axis of found masses: median signed error", np.median, errors, percent=True),
     ]
 
@@ -111,10 +111,6 @@ def _suspicious(case: Case) -> bool:
 def _frame_f1(right: Image) -> float:
     """Each frame is a true positive, or else one false positive (a wrong box) or one false negative (no box)."""
     return float(2 * right.sum() / (right.sum() + len(right)))
-
-
-def _median_size(errors: Image) -> float:
-    return float(np.median(np.abs(errors)))
 
 
 def _brier(truth: Image, scores: Image) -> float:

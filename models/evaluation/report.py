@@ -11,8 +11,11 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 
 from models.bundle import CARD, EVALUATION, Bundle, bundle_folders
+from models.evaluation.cysts import caliper_section, simulated_cyst_section
 from models.evaluation.false_findings import false_lesion_section, view_section
 from models.evaluation.figures import Picture, Section
+from models.evaluation.hydronephrosis import crop_section, inset_section
+from models.evaluation.kidney import kidney_section
 from models.evaluation.liver import liver_section, mass_section
 from models.evaluation.scan_area import scan_area_section
 from models.evaluation.trial import Trial
@@ -22,6 +25,11 @@ SECTIONS: tuple[Callable[[Trial], Section], ...] = (
     view_section,
     liver_section,
     mass_section,
+    kidney_section,
+    crop_section,
+    inset_section,
+    simulated_cyst_section,
+    caliper_section,
     false_lesion_section,
 )
 FIGURES_HEADING = "## Figures"

@@ -1,12 +1,31 @@
 """What a bundle says about its network."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from models.findings import HYDRONEPHROSIS
+
+HEALTHY = "healthy"
+LOCAL_CLASSES = ("cyst", "pyramid", HYDRONEPHROSIS, "other_lesion")
+CLASSES = (HEALTHY, *LOCAL_CLASSES, "poor_differentiation", "hyperechoic_cortex")
+"""URI-CADS's classes. The local ones have regions, and the last two are of the whole kidney."""
+REGION_MAPS = (*LOCAL_CLASSES, "box_x", "box_y", "box_width", "box_height")
+
+Aggregation = Literal["max", "mean", "log_sum_exp", "log_mean_exp", "area"]
+Fusion = Literal["image", "region", "category", "attention"]
 
 
 class Schema(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class DiagnosisSpec(Schema):
+    """`classes` are those that the weights were trained for. `fusion` is the output that is served."""
+
+    classes: tuple[str, ...]
+    aggregation: Aggregation = "max"
+    fusion: Fusion = "attention"
 
 
 class PyramidSpec(Schema):
@@ -20,6 +39,15 @@ class PyramidSpec(Schema):
     maps: tuple[str, ...]
     scores: tuple[str, ...] = ()
     width: int = 64
+    diagnosis: DiagnosisSpec | None = None
+
+    @model_validator(mode="after")
+    def _has_the_outputs_for_a_diagnosis(self) -> Self:
+        if self.diagnosis and (self.maps, self.scores) != (REGION_MAPS, CLASSES):
+            raise ValueError(f"a diagnosis needs the maps {REGION_MAPS} and the scores {CLASSES}")
+        if self.diagnosis and not set(self.diagnosis.classes) <= set(CLASSES):
+            raise ValueError(f"a diagnosis's classes must be among {CLASSES}")
+        return self
 
 
 NetworkSpec = PyramidSpec

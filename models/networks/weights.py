@@ -10,12 +10,13 @@ from torch import nn
 
 from models.bundle import Bundle, Inference, Metadata
 from models.errors import ModelError
+from models.networks.diagnosis import Diagnoser
 from models.networks.pyramid import Pyramid
 from models.networks.spec import NetworkSpec
 
 
 def build_network(spec: NetworkSpec) -> Any:
-    return Pyramid(spec)
+    return Diagnoser(spec, spec.diagnosis) if spec.diagnosis else Pyramid(spec)
 
 
 def load_network(bundle: Bundle) -> nn.Module:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from models import geometry
 from models.simulation.shapes import (
     Field,
     Image,
@@ -13,7 +14,6 @@ from models.simulation.shapes import (
     Ring,
     clearance,
     inside,
-    longest_chord,
     mix,
     noise,
     ridge,
@@ -30,7 +30,7 @@ def add_cysts(
 ) -> tuple[Image, list[Ring]]:
     """A copy of the frame with up to `count` cysts, and their outlines. The kidney's length sets the scale."""
     pixels = pixels.copy()
-    mm_per_pixel = KIDNEY_MM / longest_chord(kidney_outline)
+    mm_per_pixel = KIDNEY_MM / geometry.length(geometry.long_axis(kidney_outline))
     apex = _apex(scan_outline)
     rings: list[Ring] = []
     for _ in range(count):
@@ -53,7 +53,7 @@ def place_cyst(
 ) -> Oval | None:
     """A cyst whose longest chord is `length` pixels, in the cortex or bulging from it, if a place can be found."""
     shape = Oval(0, 0, length, length * rng.uniform(0.68, 0.97), rng.normal(0, 0.65)).rippled(rng, 0.035)
-    middle, cortex = kidney.mean(axis=0), 0.14 * longest_chord(kidney)
+    middle, cortex = kidney.mean(axis=0), 0.14 * geometry.length(geometry.long_axis(kidney))
     for _ in range(tries):
         corner = int(rng.integers(len(kidney)))
         capsule = mix(kidney[corner], kidney[corner - 1], rng.random(1))

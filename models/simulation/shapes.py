@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from models.geometry import depth_inside, length, long_axis
+
 Image = NDArray[np.uint8]
 Ring = NDArray[np.float64]
 Field = NDArray[Any]
@@ -27,7 +29,7 @@ class Oval:
         """An irregular version whose longest chord is still `long`."""
         ripples = tuple((order, rng.uniform(0, size) * 3 / order, rng.uniform(0, 2 * np.pi)) for order in (3, 4, 5))
         uneven = replace(self, ripples=ripples)
-        scale = self.long / longest_chord(uneven.ring())
+        scale = self.long / length(long_axis(uneven.ring()))
         return replace(uneven, long=self.long * scale, short=self.short * scale)
 
     def point(self, u: Any, v: Any) -> tuple[Any, Any]:
@@ -56,15 +58,9 @@ class Oval:
         return 1 + sum(size * np.cos(order * turn + phase) for order, size, phase in self.ripples)
 
 
-def longest_chord(ring: Ring) -> float:
-    points = ring[:, 0] + 1j * ring[:, 1]
-    return float(np.abs(points[:, None] - points).max())
-
-
 def clearance(points: Ring, ring: Ring) -> float:
     """How far the worst of the points lies inside the ring; negative if it lies outside."""
-    contour = ring.astype(np.float32)
-    return min(cv2.pointPolygonTest(contour, point, measureDist=True) for point in points.tolist())
+    return min(depth_inside(ring, point) for point in points.tolist())
 
 
 def inside(distance: Field, softness: float | Field) -> Field:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from models.arrays import Image, Points
-from models.geometry import Circle, area
+from models.geometry import Circle, area, depth_inside
 from models.pane import Pane
 from models.runtime.runner import Runner
 from models.runtime.steps import Steps, ask
@@ -71,6 +71,11 @@ class Reading:
             found.append(Candidate(Circle(x, y, side * self.settings["d_over_l"] / zoom), float(weights[best])))
             weights = weights * (votes == 0) * (np.linalg.norm(cells - centre, axis=1) > 0.55 * side + STRIDE)
         return found
+
+    def near(self, organ: str, circle: Circle, reach: float) -> bool:
+        """Whether the circle's centre is in the organ, or within `reach` diameters of it."""
+        centre, size = (circle.x, circle.y), self.pane.pixel_size
+        return any(depth_inside(part * size, centre) > -reach * circle.diameter for part in self.organ(organ))
 
     def seen_through(self, kind: str, window: Window) -> Image:
         """One map's probabilities on another window's grid."""

@@ -1,5 +1,6 @@
 """A kidney's pole-to-pole length, given only on a view where it means that."""
 
+from models.arrays import SQUARE, PixelSize, Points
 from models.findings import KIDNEY, LENGTH, Caliper
 from models.geometry import depth_inside, length, long_axis, short_axis
 from models.stages.frame import Reading
@@ -9,6 +10,11 @@ LEAST_ELONGATION = 1.7
 """Length over width. A rounder kidney is cut across or obliquely, and would measure short."""
 POLE_CLEARANCE = 0.02
 """Of the length, between each pole and the scan's edge."""
+
+
+def elongation(ring: Points, pixel_size: PixelSize = SQUARE) -> float:
+    axis = long_axis(ring, pixel_size)
+    return length(axis, pixel_size) / length(short_axis(ring, axis, pixel_size), pixel_size)
 
 
 def kidney_length(reading: Reading) -> tuple[Caliper, ...]:

@@ -29,8 +29,7 @@ class Look:
 
 
 def find_masses(runner: Runner, reading: Reading) -> Steps[Lesions]:
-    liver = reading.organ(LIVER)
-    candidates = [one for one in reading.candidates(LIVER_MASS) if _touches(one.circle, liver, reading)]
+    candidates = [one for one in reading.candidates(LIVER_MASS) if reading.near(LIVER, one.circle, reach=0.25)]
     examined = yield from together(_examine(runner, reading, one) for one in candidates)
     masses = distinct(mass for _, mass in examined if mass)
     strongest = max((score for score, _ in examined), default=0.0)
@@ -68,11 +67,6 @@ def _examine(runner: Runner, reading: Reading, candidate: Candidate) -> Steps[tu
         ),
         assessment="suspicious" if malignancy >= settings["suspicious"] else "indeterminate",
     )
-
-
-def _touches(circle: Circle, liver: list[Points], reading: Reading) -> bool:
-    size = reading.pane.pixel_size
-    return any(depth_inside(part * size, (circle.x, circle.y)) > -circle.diameter / 4 for part in liver)
 
 
 def _crop(runner: Runner, reading: Reading, circle: Circle) -> Window:

@@ -1,5 +1,7 @@
 """How each shipped bundle is trained, in the order of the cascade."""
 
-from models.training.recipes import frame, liver_mass, scan_area
+from models.training.recipes import frame, hydronephrosis, liver_mass, renal_cyst, scan_area
 
-RECIPES = {module.RECIPE.metadata.name: module.RECIPE for module in (scan_area, frame, liver_mass)}
+RECIPES = {
+    module.RECIPE.metadata.name: module.RECIPE for module in (scan_area, frame, liver_mass, hydronephrosis, renal_cyst)
+}
