@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 import pytest
 from hypothesis import settings
 
@@ -26,3 +28,26 @@ def database(tmp_path, database_url):
     opened = Database(tmp_path / "data", database_url)
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def pacs():
+    from tests.support.servers import ScriptedPacs
+
+    with ScriptedPacs() as running:
+        yield running
+
+
+@pytest.fixture
+def start_node(tmp_path):
+    """Starts an `InlineNode` with the given settings, and stops it after the test."""
+    from tests.support.node import InlineNode
+
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(InlineNode(tmp_path / "node", **settings))
+
+
+@pytest.fixture
+def node(start_node, pacs):
+    """A node whose one destination is `pacs`."""
+    return start_node(destinations=[pacs.destination()])

@@ -62,6 +62,8 @@ def read_query(typed: Mapping[str, str | None], zone: tzinfo | None = None) -> Q
     fields: dict[str, Any] = {name: text.strip() for name, text in typed.items() if text is not None}
     if blank := [name for name, text in fields.items() if not text]:
         raise RecordError(f"The {blank[0].replace('_', ' ')} to look for is empty: give one, or leave it out.")
+    if ":" not in fields.get("actor", ":"):
+        fields["actor"] = fields["actor"].lower()  # as a console user's name always is
     if outcome := fields.get("outcome"):
         if outcome.lower() not in list(Outcome):
             raise RecordError(f"There is no outcome {outcome!r}: give one of {', '.join(Outcome)}.")
@@ -120,20 +122,21 @@ def _matching(connection: Connection, query: Query, through: int | None) -> Sele
     # action as the few of a patient. Joining '' to a column hides its index.
     wanted = {
         name: [storable(value) or ""]
-        for name in (*_NARROW, "actor", "ae_title", "instance_uid", "destination")
+        for name in (*_NARROW, "actor", "ae_title", "action", "instance_uid", "destination")
         if (value := getattr(query, name)) is not None
     }
     if query.action is not None:
         wanted["action"] = actions_named(query.action)
+    narrow = not wanted.keys().isdisjoint(_NARROW)
+    by_outcome = query.outcome not in (None, Outcome.SUCCESS) and not narrow
     conditions: list[Any] = [
-        (events.c[name].concat("") if position or len(values) > 1 else events.c[name]).in_(values)
+        (events.c[name].concat("") if position or by_outcome else events.c[name]).in_(values)
         for position, (name, values) in enumerate(wanted.items())
     ]
-    narrow = not wanted.keys().isdisjoint(_NARROW)
     if query.outcome is not None:
         conditions.append(events.c.outcome == query.outcome.value)
-        if query.outcome != Outcome.SUCCESS and not narrow:
-            conditions.append(UNSUCCESSFUL)
+    if by_outcome:
+        conditions.append(UNSUCCESSFUL)
     if query.model is not None:
         conditions.append(_made_by(query.model))
     if query.kind is not None:

@@ -22,11 +22,13 @@ class Tally:
 
     @property
     def summary(self) -> str:
-        return ", ".join(f"{count} {kind}" for kind, count in self.counts.items())
+        return ", ".join(f"{kind}: {count}" for kind, count in self.counts.items())
 
 
 @dataclass(frozen=True)
 class PatientReport:
+    NOTHING_RECEIVED = "Nothing was received under this patient ID. It must be exact, in case and leading zeros too."
+
     received: list[Tally]
     sent: list[Tally]
     people: list[Tally]
@@ -62,14 +64,14 @@ def patient_report(engine: Engine, patient_id: str, through: int | None = None) 
         return [event for event in found if event.action == action and event.outcome == Outcome.SUCCESS]
 
     def delivery(event: Event) -> str:
-        kind = str(event.facts.get("kind", "object"))
+        kind = str(event.facts.get("kind", "connection"))
         return kind if event.outcome == Outcome.SUCCESS else f"{kind} ({event.outcome})"
 
     # A failed attempt is listed too: the peer may have kept what it never acknowledged.
     attempts = [event for event in found if event.action == Action.DELIVERY_SEND]
     return PatientReport(
         received=_tally(
-            [(event, "received") for event in done(Action.OBJECT_RECEIVE)], "study_uid", "accession_number", "ae_title"
+            [(event, "objects") for event in done(Action.OBJECT_RECEIVE)], "study_uid", "accession_number", "ae_title"
         ),
         sent=_tally(
             [(event, delivery(event)) for event in attempts], "study_uid", "destination", "ae_title", "address"

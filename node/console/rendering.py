@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlencode
 
@@ -85,6 +87,7 @@ _templates.filters |= {
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
     "date": lambda text: re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text),
+    "alike": lambda rows, *names: [list(run) for _, run in groupby(rows, attrgetter(*names))],
     "person": _person,
     "words": lambda name: sentence_case(name.replace("_", " ")),
     "kind": lambda kind: sentence_case(kind_of(kind).name),

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import Engine
 
-from db.audit.actions import Action
+from db.audit.actions import Action, Outcome
 from db.audit.chain import Event
 from db.audit.query import Query, stream
 from db.audit.trail import storable
@@ -49,6 +49,8 @@ class Step:
 
     @property
     def title(self) -> str:
+        if self.first.action == Action.IMAGE_ANALYSE and self.first.outcome == Outcome.SUCCESS:
+            return "Skipped" if self.first.reason else "Analysed"
         return TITLES.get(self.first.action, self.first.action)
 
 

@@ -143,7 +143,11 @@ def patient(
     with _opened(config) as database:
         through = _record(database, Action.AUDIT_QUERY, **asked.as_audited(report="patient"))
         report = patient_report(database.engine, patient_id, through)
-    if report.events and not as_json:
+    if not report.received:
+        typer.echo(report.NOTHING_RECEIVED, err=True)
+    if not report.events:
+        return
+    if not as_json:
         for heading, columns, tallies in report.sections:
             print(heading if tallies else f"{heading}: none")
             for tally in tallies:

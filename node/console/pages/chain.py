@@ -38,6 +38,7 @@ class Check:
             verdict = verify(database.engine, database.trail, lambda done: setattr(self, "done", done))
             self.fault = verdict.damage.message if verdict.damage else None
             visit.note(Action.AUDIT_VERIFY, **verdict.as_audited())
+            self.fault = None  # the trail has the verdict now
         except Exception:  # damage can be of any shape, and must not leave an older, good verdict standing
             log.exception("The check of the audit trail failed.")
             self.fault = self.fault or "The check couldn't be finished: run `sononode audit verify` to see why."

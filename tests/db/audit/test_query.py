@@ -15,6 +15,7 @@ from tests.support.trails import found, note
 OLD, NEW = Algorithm("liver_mass", "1.1", "a1" * 32, ()), Algorithm("liver_mass", "1.10", "b2" * 32, ())
 ANN = {"patient_id": "007", "accession_number": "A1", "study_uid": "1.2.3"}
 BOB = {"patient_id": "7", "accession_number": "A2", "study_uid": "1.2.4"}
+WIDE = {"action": "study.view", "ae_title": "US1", "outcome": Outcome.FAILURE, "since": moment(0)}
 PACS = {"destination": "pacs", "ae_title": "PACS", "address": "pacs:104", "details": {"kind": "sr"}}
 
 
@@ -49,7 +50,7 @@ def test_each_field_narrows_the_search(database):
         ({"instance_uid": "9.1"}, [1]),
         ({"ae_title": "US1"}, [1, 10]),
         ({"ae_title": "US1", "outcome": "Refused"}, [10]),
-        ({"actor": "rita"}, [8]),
+        ({"actor": "Rita"}, [8]),
         ({"action": "study"}, [8, 9]),
         ({"destination": "pacs", "outcome": "success"}, [7]),
         ({"model": "liver_mass"}, [3, 4, 5]),
@@ -81,7 +82,7 @@ def test_the_patient_report_has_all_of_theirs_and_nobody_elses(database):
     report = patient_report(database.engine, "007")
     assert ids(report.events) == [1, 3, 4, 6, 7, 8, 9]
     assert [(tally.names, tally.summary) for tally in report.sent] == [
-        (("1.2.3", "pacs", "PACS", "pacs:104"), "1 sr (failure), 1 sr")
+        (("1.2.3", "pacs", "PACS", "pacs:104"), "sr (failure): 1, sr: 1")
     ]
     assert [tally.names for tally in report.received + report.people] == [
         ("1.2.3", "A1", "US1"),
@@ -95,17 +96,23 @@ def test_a_model_versions_reports_are_listed_once_each(database):
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-@pytest.mark.parametrize("field", ["patient_id", "study_uid", "accession_number"])
-def test_a_narrow_query_uses_its_own_index_whatever_else_is_asked(database, field):
+@pytest.mark.parametrize(
+    ("asked", "index"),
+    [
+        *(({field: "x", **WIDE}, field) for field in ("patient_id", "study_uid", "accession_number")),
+        ({"ae_title": "US1", "action": "study.view", "outcome": Outcome.REFUSED}, "unsuccessful"),
+        ({"action": "user", "destination": "pacs"}, "action"),
+    ],
+)
+def test_a_query_uses_the_index_of_its_narrowest_field(database, asked, index):
     plans = []
 
     @hooks.listens_for(database.engine, "before_cursor_execute")
     def explain(connection, cursor, statement, parameters, *_):
         plans.extend(row[-1] for row in cursor.execute(f"EXPLAIN QUERY PLAN {statement}", parameters))
 
-    found(database, **{field: "x"}, action="study.view", ae_title="US1", outcome=Outcome.FAILURE, since=moment(0))
-    (plan,) = plans
-    assert f"ix_audit_events_{field}" in plan
+    found(database, **asked)
+    assert f"ix_audit_events_{index}" in plans[0]
 
 
 @pytest.mark.parametrize(

@@ -55,8 +55,9 @@ def logged_in(browser, site, name):
     with site.served() as url, open_page(browser) as (page, errors):
         page.goto(url)
         expect(page.get_by_label("Name")).to_be_focused()
-        page.keyboard.type(f"{name}\t{PASSWORD}")
-        page.keyboard.press("Enter")
+        for text, key in ((name, "Tab"), (PASSWORD, "Enter")):
+            page.keyboard.insert_text(text)
+            page.keyboard.press(key)
         expect(page.get_by_role("button", name="Log out")).to_be_visible()
         yield page
         assert errors == []
@@ -143,7 +144,7 @@ def test_compliance_staff_search_export_and_verify(browser, site, pacs):
     with logged_in(browser, site, "compliance") as page:
         page.get_by_label("Action").select_option("result.create")
         page.get_by_label("Kind of object").select_option("sr")
-        page.get_by_label("Model").fill("liver_mass@1.2.0")
+        page.get_by_role("textbox", name="Model").fill("liver_mass@1.2.0")
         page.get_by_label("From").fill("yesterday")
         page.get_by_label("Time zone").fill("Asia/Tokyo")
         page.keyboard.press("Enter")
@@ -155,7 +156,7 @@ def test_compliance_staff_search_export_and_verify(browser, site, pacs):
             assert [row["patient_id"] for row in csv.DictReader(file)] == ["'007", "other"]
 
         follow(page, "007")
-        expect(page.locator("section", has=page.get_by_role("heading", name="Sent"))).to_contain_text("1 sr")
+        expect(page.locator("section", has=page.get_by_role("heading", name="Sent"))).to_contain_text("sr: 1")
         expect(page.locator("main")).not_to_contain_text("other")
         expect(page.locator("main img")).to_have_count(0)
 

@@ -52,9 +52,9 @@ def test_the_timeline_joins_what_is_alike_and_keeps_each_reason(site):
     site.node.note(Action.STUDY_VIEW, study_uid=study.study_uid, patient_id="another")
     assert [(step.title, step.count, step.first.reason) for step in timeline(site.database.engine, study)] == [
         ("Received", 5, None),
-        ("Analysis", 2, None),
-        ("Analysis", 2, "Colour Doppler."),
-        ("Analysis", 1, "No organ."),
+        ("Analysed", 2, None),
+        ("Skipped", 2, "Colour Doppler."),
+        ("Skipped", 1, "No organ."),
     ]
 
 

@@ -63,7 +63,8 @@ def test_one_command_each_for_a_patient_and_for_a_model(database):
     note(database, Action.RESULT_CREATE, patient_id="P1", models=[MODEL], instance_uid="2.25.9", details={"kind": "sr"})
     note(database, Action.DELIVERY_SEND, patient_id="P1", destination="cloud", details={"kind": "sr"})
     text = run("patient", "P1").stdout
-    assert "Sent\n  Destination: cloud\n    1 sr;" in text and "P2" not in text
+    assert "Sent\n  Destination: cloud\n    sr: 1;" in text and "P2" not in text
+    assert all("Nothing was received" in run("patient", "p1").stderr for _ in range(2))
     assert json.loads(run("reports", "liver_mass@1.2.0", "--json").stdout)["instance_uid"] == "2.25.9"
     assert run("reports", "liver_mass@1.2").stdout == ""
 
