@@ -28,10 +28,10 @@ class Diagnoser(Pyramid):
         nn.init.ones_(self.attention.bias)
         self.trained = nn.Buffer(torch.tensor([float(name in diagnosis.classes) for name in CLASSES]), persistent=False)
 
-    def forward(self, image: Tensor) -> dict[str, Tensor]:
-        outputs = super().forward(image)
+    def forward(self, crop: Tensor) -> dict[str, Tensor]:
+        outputs = super().forward(crop)
         maps, logits = outputs["maps"].float(), outputs["scores"].float()
-        with torch.autocast(image.device.type, enabled=False):
+        with torch.autocast(crop.device.type, enabled=False):
             scores, areas = detect(maps)
             # An untrained class's outputs are noise, which must not sway the trained ones.
             local = aggregate(scores, areas, self.aggregation) * self.trained[1 : 1 + len(LOCAL_CLASSES)]
