@@ -1,27 +1,14 @@
 """From a study's analysed images to the objects that go to the PACS."""
 
-from collections.abc import Sequence
-
 from highdicom import SOPClass
 
 from node.results.envelope import Envelope
 from node.results.key_images import build_key_images
-from node.results.objects import SOP_CLASSES, Predecessor, ResultObject, SourceImage, Verification
+from node.results.objects import SOP_CLASSES, Predecessor, ResultObject
 from node.results.report import Report
 from node.results.seg import build_segs
 from node.results.settings import ResultSettings
 from node.results.sr import build_sr
-
-
-def build_results(
-    images: Sequence[SourceImage],
-    settings: ResultSettings,
-    *,
-    version: int = 1,
-    predecessor: Predecessor | None = None,
-    verified_by: Verification | None = None,
-) -> list[ResultObject]:
-    return build_objects(Report.of(images, verified_by), settings, version=version, predecessor=predecessor)
 
 
 def build_objects(
@@ -39,11 +26,6 @@ def build_objects(
         *(ResultObject("seg", seg) for seg in build_segs(envelope)),
         *(ResultObject("key_image", capture) for capture in build_key_images(envelope)),
     ]
-
-
-def report_digest(images: Sequence[SourceImage], verified_by: Verification | None = None) -> str:
-    """A SHA-256 that is the same for two builds exactly when their reports say the same about the same images."""
-    return Report.of(images, verified_by).digest
 
 
 def warm_up() -> None:

@@ -97,8 +97,10 @@ def _label(
     draw = ImageDraw.Draw(picture, "RGBA")
     colour = kind_of(finding.kind).colour
     face, pad, pitch = font(round(22 * unit)), 7 * unit, 27 * unit
-    lines = [line for line in (title, size_of(finding)) if line]
-    width, height = max(draw.textlength(line, face) for line in lines) + 2 * pad, len(lines) * pitch + pad
+    lines = [(line, WHITE) for line in title.splitlines()] + [(size_of(finding), CALIPER_COLOUR)] * bool(
+        finding.calipers
+    )
+    width, height = max(draw.textlength(line, face) for line, _ in lines) + 2 * pad, len(lines) * pitch + pad
     plate = _place(np.asarray(picture), width, height, target, taken, gap=24 * unit)
 
     outline = np.concatenate(finding.outlines or [caliper.points for caliper in finding.calipers]) * zoom
@@ -106,7 +108,7 @@ def _label(
     nearest = np.linalg.norm(outline - on_plate, axis=1).argmin()
     draw.line([*outline[nearest], *on_plate[nearest]], colour, max(round(unit), 1))
     draw.rounded_rectangle(plate, 4 * unit, (0, 0, 0, 200), colour, max(round(unit), 1))
-    for row, (line, ink) in enumerate(zip(lines, (WHITE, CALIPER_COLOUR), strict=False)):
+    for row, (line, ink) in enumerate(lines):
         draw.text((plate[0] + pad, plate[1] + pad / 2 + (row + 0.5) * pitch), line, ink, face, "lm")
     return plate
 

@@ -45,7 +45,7 @@ def build_key_images(envelope: Envelope) -> list[Dataset]:
             instance_number=number,
             **series,
         )
-        capture.PatientOrientation = None  # highdicom demands one, and ultrasound has none.
+        capture.PatientOrientation = []  # highdicom demands one, and ultrasound has none.
         capture.ConversionType = "WSD"
         capture.BodyPartExamined = "ABDOMEN"
         capture.BurnedInAnnotation = "YES"  # The scanner's banner may name the patient.
@@ -65,7 +65,7 @@ def _key_image(envelope: Envelope, source: Source, frame: int, entries: list[Ent
     drawn = draw_findings(
         pixels,
         [entry.finding for entry in entries],
-        labels=[entry.label for entry in entries],
+        labels=[entry.caption for entry in entries],
         regions=source.image.result.regions,
     )
     models = dict.fromkeys(f"{entry.finding.algorithm.name} {entry.finding.algorithm.version}" for entry in entries)
@@ -84,7 +84,7 @@ def _summary_pages(envelope: Envelope) -> Iterator[Image.Image]:
     rows: list[tuple[str, str, tuple[int, int, int]]] = []
     previous = None
     for name, text in envelope.lines:
-        for part in textwrap.wrap(text, 86, subsequent_indent="    ", break_on_hyphens=False):
+        for part in textwrap.wrap(text, 92, subsequent_indent="    ", break_on_hyphens=False):
             ink = CALIPER_COLOUR if name is codes.FINDING else WHITE
             rows.append((name.meaning if name is not previous else "", part, ink))
             previous = name
@@ -93,6 +93,6 @@ def _summary_pages(envelope: Envelope) -> Iterator[Image.Image]:
         draw = ImageDraw.Draw(page)
         draw.text((32, 26), "AI summary" + " (continued)" * (start > 0), WHITE, font(28))
         for row, (heading, part, ink) in enumerate(rows[start : start + LINES_A_PAGE]):
-            draw.text((32, 84 + 28 * row), heading, GREY, font(18))
-            draw.text((220, 84 + 28 * row), part, ink, font(18))
+            draw.text((32, 84 + 28 * row), heading, GREY, font(17))
+            draw.text((204, 84 + 28 * row), part, ink, font(17))
         yield page

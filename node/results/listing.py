@@ -52,6 +52,12 @@ class Entry:
         return f"AI {self.code} {side}{assessment_of(finding) or kind.tag}"
 
     @property
+    def caption(self) -> str:
+        """The label on a key image, which has no list beside it to say what kind of lesion was assessed."""
+        assessment = assessment_of(self.finding)
+        return f"AI {self.code} {name_of(self.finding)}\n{assessment}" if assessment else self.label
+
+    @property
     def description(self) -> str:
         finding = self.finding
         name = name_of(finding)
@@ -60,7 +66,7 @@ class Entry:
         size = "not measured (no scale)" if finding.calipers and self.view.mm is None else self.size
         if not finding.is_lesion and self.view.mm is not None:
             size = f"length {size}"
-        assessment = finding.assessment or ""
+        assessment: str = finding.assessment or ""
         if assessment and "malignancy" in finding.scores:
             assessment += f" (malignancy score {finding.scores['malignancy']:.2f})"
         facts = ", ".join(filter(None, [name, size, assessment]))

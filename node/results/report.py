@@ -140,7 +140,7 @@ class Report:
         for entry in self.entries:
             if entry.finding.calipers and entry.view.region:
                 notes.setdefault(entry.view.region.scale_note, []).append(entry.code)
-        return [f"{', '.join(listed)}: {note}" for note, listed in notes.items()]
+        return [f"{', '.join(listed)}: {note}" if len(notes) > 1 else note for note, listed in notes.items()]
 
 
 def _images(count: int) -> str:

@@ -1,5 +1,6 @@
 """The analysed images as results refer to them."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -9,7 +10,7 @@ from pydicom import Dataset
 from models.findings import Status
 from node.errors import NodeError
 from node.images.encodings import ULTRASOUND_CLIP
-from node.images.header import frame_count, integer, read_header, text
+from node.images.header import frame_count, integer, numbers, read_header, text
 from node.results import identity
 from node.results.objects import SourceImage
 from node.results.uids import new_uid
@@ -18,7 +19,7 @@ MULTI_FRAME_CLASSES = {ULTRASOUND_CLIP, "1.2.840.10008.5.1.4.1.1.3"}  # and the 
 KEYWORDS = (
     *identity.KEYWORDS,
     *("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID", "SeriesNumber", "InstanceNumber"),
-    *("Rows", "Columns", "NumberOfFrames", "LossyImageCompression"),
+    *("Rows", "Columns", "NumberOfFrames", "LossyImageCompression", "PixelSpacing"),
 )
 
 
@@ -44,6 +45,11 @@ class Source:
     @property
     def is_lossy(self) -> bool:
         return text(self.header, "LossyImageCompression") == "01"
+
+    @property
+    def has_unequal_spacing(self) -> bool:
+        spacing = numbers(self.header, "PixelSpacing")
+        return len(spacing) == 2 and not math.isclose(*spacing, rel_tol=0.003)
 
     @property
     def order(self) -> tuple[int, str, int, str]:
@@ -80,10 +86,10 @@ def places(sources: Iterable[Source]) -> str:
     return "; ".join(_images(series, sorted({source.number for source in group})) for series, group in by_series)
 
 
-def _images(series: int | None, numbers: list[int]) -> str:
-    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+def _images(series: int | None, instances: list[int]) -> str:
+    runs = [[number for _, number in run] for _, run in groupby(enumerate(instances), lambda pair: pair[1] - pair[0])]
     listed = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
-    return f"{'' if series is None else f'series {series}, '}image{'s' * (len(numbers) > 1)} {listed}"
+    return f"{'' if series is None else f'series {series}, '}image{'s' * (len(instances) > 1)} {listed}"
 
 
 def _read(image: SourceImage, index: int) -> Source:

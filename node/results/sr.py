@@ -3,7 +3,7 @@
 import numpy as np
 from highdicom import sr
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
-from pydicom import Dataset
+from pydicom import Dataset, Sequence
 from pydicom.sr.coding import Code
 
 from models.findings import LIVER, LONG_AXIS, RENAL_CYST, SHORT_AXIS, Point
@@ -61,19 +61,21 @@ def _content(envelope: Envelope) -> Dataset:
     # OHIF fails on an Imaging Measurement Report with no measurement. Under any other title it shows the sentences.
     title = codes.REPORT if groups else codes.TEXT_REPORT
     root = sr.ContainerContentItem(title, is_content_continuous=False, template_id="1500")
-    root.ContentSequence = [
-        *sr.LanguageOfContentItemAndDescendants(sr.templates.DEFAULT_LANGUAGE),
-        *sr.ObserverContext(observer_type=codes.DEVICE, observer_identifying_attributes=device),
-        sr.CodeContentItem(codes.PROCEDURE_REPORTED, codes.PROCEDURE, sr.RelationshipTypeValues.HAS_CONCEPT_MOD),
-        *([_container(codes.IMAGING_MEASUREMENTS, groups)] if groups else []),
-        _container(codes.QUALITATIVE_EVALUATIONS, sentences),
-    ]
+    root.ContentSequence = Sequence(
+        [
+            *sr.LanguageOfContentItemAndDescendants(sr.templates.DEFAULT_LANGUAGE),
+            *sr.ObserverContext(sr.CodedConcept.from_code(codes.DEVICE), device),
+            sr.CodeContentItem(codes.PROCEDURE_REPORTED, codes.PROCEDURE, sr.RelationshipTypeValues.HAS_CONCEPT_MOD),
+            *([_container(codes.IMAGING_MEASUREMENTS, groups)] if groups else []),
+            _container(codes.QUALITATIVE_EVALUATIONS, sentences),
+        ]
+    )
     return root
 
 
 def _container(name: Code, items: list[Dataset]) -> Dataset:
     container = sr.ContainerContentItem(name, is_content_continuous=False, relationship_type=CONTAINS)
-    container.ContentSequence = items
+    container.ContentSequence = Sequence(items)
     return container
 
 
@@ -99,6 +101,10 @@ def _group(entry: Entry, envelope: Envelope) -> Dataset | None:
 
     two_axes = {LONG_AXIS, SHORT_AXIS} <= {caliper.name for caliper in calipers}
     tool = "Bidirectional" if two_axes else "Length" if calipers else "ArrowAnnotate"
+    label = entry.label + ", no scale" * (len(calipers) < len(finding.calipers))
+    if calipers and entry.view.source.has_unequal_spacing:
+        # OHIF swaps the two values of Pixel Spacing, and would show a wrong length. It doesn't measure an arrow.
+        tool, label = "ArrowAnnotate", f"{label}, {entry.size}"
     organ = kind_of(finding.kind).organ
     side = codes.SIDES[finding.side] if finding.side and organ != LIVER else None
     assessments = [codes.ASSESSMENTS[finding.assessment]] if finding.assessment else []
@@ -111,7 +117,6 @@ def _group(entry: Entry, envelope: Envelope) -> Dataset | None:
         measurements=numbers,
         qualitative_evaluations=[sr.QualitativeEvaluation(codes.ASSESSMENT, value) for value in assessments],
     )
-    label = entry.label + ", no scale" * (len(calipers) < len(finding.calipers))
     group.ContentSequence.append(sr.TextContentItem(codes.COMMENT, label, CONTAINS))
     group.ContinuityOfContent = "SEPARATE"
     return group

@@ -13,6 +13,7 @@ from node.results.build import build_objects
 from node.results.objects import SourceImage
 from node.results.report import Report
 from node.results.settings import ResultSettings
+from ops.demo.study import write_phantom_study
 from tests.support.browser import chromium, open_page
 from tests.support.findings import Results
 from tests.support.ohif import Viewer, serve_ohif
@@ -48,4 +49,4 @@ def screenshot(picture, paths, folder):
 if __name__ == "__main__":
     picture, *files = map(Path, sys.argv[1:])
     with TemporaryDirectory() as folder:
-        screenshot(picture, files, Path(folder))
+        screenshot(picture, files or write_phantom_study(Path(folder))[0], Path(folder))

@@ -40,7 +40,7 @@ def test_the_report_says_what_was_found_looked_for_and_left_out(study):
         ("Images not analysed", "1 image: Colour Doppler lies over the tissue."),
         ("Images not analysed", "1 image: The file isn't DICOM."),
         ("Images not analysed", f"2 images: {NO_ORGAN}"),
-        ("Scale", "L1, K1: From the ultrasound region."),
+        ("Scale", "From the ultrasound region."),
         ("Model", "frame 1.0.0"),
         ("Model", "kidney 0.3.0"),
         ("Model", "liver_mass 1.2.0"),

@@ -74,7 +74,18 @@ def test_with_no_scale_there_are_no_millimetres_and_no_calipers_for_a_viewer_to_
     assert child(results.groups[0], "Detection score").ContentSequence[0].GraphicType == "POINT"
     assert results.labels == ["AI L1 suspicious 0.87, no scale"]
     assert "not measured (no scale)" in results.says("Finding")[0]
-    assert results.says("Scale") == ["L1: The image gives no scale."]
+    assert results.says("Scale") == ["The image gives no scale."]
+
+    study.add(liver(), lesion())
+    assert study.results().says("Scale") == ["L1: From the ultrasound region.", "L2: The image gives no scale."]
+
+
+def test_where_ohif_would_measure_wrongly_it_gets_an_arrow_and_the_values_stay(study):
+    study.add(liver(), lesion(), PixelSpacing=[0.4, 0.3])
+    results = study.results()
+    assert child(results.groups[0], "Tracking Identifier").TextValue.endswith(":ArrowAnnotate:L1")
+    assert results.labels == ["AI L1 suspicious 0.87, 30.0 x 20.0 mm"]
+    assert number(results.groups[0], "Long Axis") == 30
 
 
 def test_a_kind_that_a_sites_own_bundle_adds_gets_a_private_code(study):
