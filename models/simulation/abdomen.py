@@ -86,7 +86,9 @@ class Abdomen:
         """In pixels, the edge of the largest visible region below the wall where the distance is negative."""
         region = ((distance < 0) & (self.depth > self.wall_depth)).astype(np.uint8)
         contours, _ = cv2.findContours(region, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-        line, sample = cv2.approxPolyDP(max(contours, key=cv2.contourArea), 0.8, closed=True).reshape(-1, 2).T
+        line, sample = (
+            cv2.approxPolyDP(max(contours, key=cv2.contourArea), 0.8, closed=True).reshape(-1, 2).T.astype(int)
+        )
         ring = self.fan.to_pixels(np.column_stack([self.x[sample, line], self.y[sample, line]]).astype(float))
         clipped: Ring = np.clip(ring, 0, self.fan.shape[::-1])
         return clipped

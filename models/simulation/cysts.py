@@ -130,9 +130,9 @@ def _enhance_behind(
     gain *= 1 + 0.5 * ridge(past - 0.5 * float(cyst.short), 3 / mm_per_pixel) + 0.15 * noise(rng, gain.shape, 8, 5)
     gain *= np.clip(past / (0.3 * cyst.short), 0, 1)
     tissue = pixels[window].astype(np.float32)
-    gain = cv2.resize(gain, tissue.shape[::-1])
+    spread = cv2.resize(gain, tissue.shape[::-1])
     # Compression adds the same step to every grey, but for the black outside the scan and the approach to white.
-    pixels[window] = to_image(tissue + gain * np.minimum(1.3 * tissue, 35 + 0.6 * tissue) * (1 - tissue / 255))
+    pixels[window] = to_image(tissue + spread * np.minimum(1.3 * tissue, 35 + 0.6 * tissue) * (1 - tissue / 255))
 
 
 def _window(pixels: Image, ring: Ring, margin: int) -> tuple[tuple[slice, slice], Field, Field]:

@@ -92,7 +92,7 @@ class _Screen:
         self.ink, self.font = int(rng.integers(175, 256)), self.pick(_FONTS)
 
     def pick(self, options: Sequence[T]) -> T:
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
     def text(self, words: str, x: float, y: float, size: float = 1.0) -> None:
         scale = round(self.line * size) / 36
@@ -103,7 +103,7 @@ class _Screen:
 
     def near_side(self, width: float) -> float:
         """The x at which something of this width sits near the left or right edge."""
-        gap = self.columns * self.rng.uniform(0.005, 0.08)
+        gap = float(self.columns * self.rng.uniform(0.005, 0.08))
         return self.pick((gap, self.columns - gap - width))
 
     def banner(self) -> None:

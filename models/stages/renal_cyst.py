@@ -61,7 +61,7 @@ def _examine(runner: Runner, reading: Reading, candidate: Candidate) -> Steps[Fi
     cyst = yield from measure_cyst(runner, pane, reading.scan, candidate.circle)
     if cyst is None:
         return None
-    detection = float(sigmoid(np.mean([logit(candidate.score), *cyst.logits])))
+    detection = float(sigmoid((logit(candidate.score) + sum(cyst.logits)) / 3))
     if detection < runner.settings["report"]:
         return None
     calipers = (caliper(LONG_AXIS, cyst.calipers, pane),)
