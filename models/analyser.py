@@ -7,7 +7,8 @@ from typing import Self
 
 from models.arrays import Points
 from models.bundle import Bundle, read_bundles
-from models.findings import KIDNEY, LIVER, Algorithm, Finding
+from models.character.trees import Trees
+from models.findings import CLINICAL, KIDNEY, LIVER, LIVER_MASS, Algorithm, Finding
 from models.pane import Pane
 from models.runtime.devices import choose_runtime
 from models.runtime.runner import Runner, Runtime
@@ -33,6 +34,7 @@ class Analyser:
     """It serves one thread at a time."""
 
     runners: Mapping[str, Runner]
+    trees: Trees | None = None
 
     @classmethod
     def load(cls, device: str = "auto", folder: Path | None = None) -> Self:
@@ -41,11 +43,12 @@ class Analyser:
 
     @classmethod
     def of(cls, bundles: Mapping[str, Bundle], runtime: Runtime) -> Self:
-        return cls({name: Runner.of(bundle, runtime) for name, bundle in bundles.items()})
+        runners = {name: Runner.of(bundle, runtime) for name, bundle in bundles.items() if name != CLINICAL}
+        return cls(runners, Trees.of(bundles[CLINICAL]) if CLINICAL in bundles else None)
 
     @property
     def algorithms(self) -> tuple[Algorithm, ...]:
-        return tuple(runner.algorithm for runner in self.runners.values())
+        return tuple(model.algorithm for model in (*self.runners.values(), self.trees) if model)
 
     def only(self, kinds: Collection[str]) -> Self:
         """An analyser that looks for these kinds of finding alone. A lesion brings its organ with it."""
@@ -56,7 +59,8 @@ class Analyser:
                 name: runner.limited_to(sought[name])
                 for name, runner in self.runners.items()
                 if sought[name] or name in ("scan_area", "frame")
-            }
+            },
+            self.trees if LIVER_MASS in kinds else None,
         )
 
     def analyse(self, panes: Sequence[Pane]) -> list[list[Finding]]:

@@ -7,7 +7,7 @@ never called on one.
 import hashlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -31,12 +31,12 @@ class Metadata(BaseModel, frozen=True, extra="allow"):
     version: str
     description: str
     weights_sha256: str = ""
+    holds: Literal["network", "trees"] = "network"
 
 
-class Inference(Schema):
-    """The network, the kinds of finding that it may report, and the thresholds and ratios that it is served with."""
+class Serving(Schema):
+    """The kinds of finding that a bundle may report, and the thresholds and ratios that it is served with."""
 
-    network: NetworkSpec
     kinds: tuple[str, ...] = ()
     settings: dict[str, float] = Field(default_factory=dict)
 
@@ -44,19 +44,24 @@ class Inference(Schema):
         return self.model_copy(update={"settings": self.settings | settings})
 
 
+class Inference(Serving):
+    network: NetworkSpec
+
+
 @dataclass(frozen=True)
 class Bundle:
     """`weights` is the content of the safetensors file."""
 
     metadata: Metadata
-    inference: Inference
+    inference: Serving
     weights: bytes = field(repr=False)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         try:
             metadata = Metadata.model_validate_json((folder / METADATA).read_bytes())
-            inference = Inference.model_validate_json((folder / INFERENCE).read_bytes())
+            schema = Inference if metadata.holds == "network" else Serving
+            inference = schema.model_validate_json((folder / INFERENCE).read_bytes())
             weights = (folder / WEIGHTS).read_bytes()
         except FileNotFoundError as error:
             raise ModelError(f"{error.filename} is missing: reinstall sononode, or train that bundle again.") from error
@@ -79,6 +84,12 @@ class Bundle:
 
     def with_settings(self, settings: dict[str, float]) -> Self:
         return replace(self, inference=self.inference.with_settings(settings))
+
+    @property
+    def network(self) -> NetworkSpec:
+        if not isinstance(self.inference, Inference):
+            raise ModelError(f"The bundle '{self.metadata.name}' must hold a network.")
+        return self.inference.network
 
     @property
     def algorithm(self) -> Algorithm:

@@ -22,6 +22,44 @@ LONG_AXIS = "long_axis"
 SHORT_AXIS = "short_axis"
 LENGTH = "length"
 
+LIVER_CINE_CLINICAL = "liver_cine_clinical"
+LIVER_CINE = "liver_cine"
+LIVER_CLINICAL = "liver_clinical"
+LIVER_SUBTYPE = "liver_subtype"
+CLINICAL = "clinical"
+SITE_MODELS = (LIVER_CLINICAL, LIVER_CINE, LIVER_CINE_CLINICAL, LIVER_SUBTYPE, CLINICAL)
+"""The bundles that exist only where a site has trained them."""
+
+MALIGNANCY_MODELS = {
+    LIVER_CINE_CLINICAL: "malignancy_clip_clinical",
+    LIVER_CINE: "malignancy_clip",
+    LIVER_CLINICAL: "malignancy_clinical",
+}
+"""Those that score a mass, each with its key in `scores`. The first that applies also gives `malignancy`."""
+STILL_SCORE = "malignancy_still"
+FACTORS_SCORE = "malignancy_factors"
+"""On a liver in which no mass is seen."""
+SUBTYPE_GROUPS = {
+    "malignant": ("hcc", "cholangiocarcinoma", "metastasis"),
+    "benign": ("haemangioma", "liver_cyst", "fnh"),
+}
+"""Keys in `scores`. Those of one group add up to 1, and say nothing of which group the mass is in."""
+
+LABS = {
+    "afp": "ng/mL",
+    "cea": "ug/L",
+    "alb": "g/L",
+    "ggt": "U/L",
+    "ast": "U/L",
+    "alt": "U/L",
+    "alp": "U/L",
+    "tbil": "umol/L",
+    "dbil": "umol/L",
+    "hbsag": "",
+}
+FACTORS = {"age": "years", "sex": "", **LABS}
+"""The clinical factors and their units. `sex` is 1 for male, and `hbsag` 1 for positive."""
+
 Status = Literal["analysed", "skipped", "failed"]
 Side = Literal["left", "right"]
 
@@ -77,6 +115,21 @@ class Region:
 
 
 @dataclass(frozen=True)
+class Factor:
+    """One of `FACTORS` as the models were given it. `value` is None if it was missing or too old.
+
+    `bound` is "<" or ">" for a result beyond the assay's range, and `taken` is the specimen's ISO date. `shap` is what
+    it adds to the logit of `FACTORS_SCORE`.
+    """
+
+    name: str
+    value: float | None
+    bound: str = ""
+    taken: str | None = None
+    shap: float | None = None
+
+
+@dataclass(frozen=True)
 class ImageResult:
     """The outcome for one DICOM object. `algorithms` lists the bundles that looked at it."""
 
@@ -86,3 +139,5 @@ class ImageResult:
     regions: tuple[Region, ...] = ()
     findings: tuple[Finding, ...] = ()
     algorithms: tuple[Algorithm, ...] = ()
+    factors: tuple[Factor, ...] = ()
+    """Empty unless a model used them."""

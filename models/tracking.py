@@ -79,6 +79,16 @@ def follow(frames: Sequence[Sequence[Finding]]) -> list[Finding]:
     return [each.finding for each in organs + lesions]
 
 
+def trail(lesion: Finding, frames: Sequence[Sequence[Finding]], start: int) -> list[Finding]:
+    """The lesion on each frame, followed both ways from its own at `start`. Where it is missed, its last sighting."""
+    found = {start: lesion}
+    for step in (*range(start + 1, len(frames)), *reversed(range(start))):
+        last = _Sighting.of(found[step - 1 if step > start else step + 1], step)
+        rivals = [(last.distance(_Sighting.of(one, step)), one) for one in frames[step] if one.kind == lesion.kind]
+        _, found[step] = min([*rivals, (_FOLLOW, last.finding)], key=lambda pair: pair[0])
+    return [found[step] for step in range(len(frames))]
+
+
 def _best(sightings: Sequence[_Sighting]) -> _Sighting:
     by_width = sorted(sightings, key=lambda each: -each.width)
     leaked = len(by_width) >= _LEAP_SIGHTINGS and by_width[0].width > _LEAP * by_width[1].width

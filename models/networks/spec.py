@@ -28,6 +28,13 @@ class DiagnosisSpec(Schema):
     fusion: Fusion = "attention"
 
 
+class CharacterSpec(Schema):
+    """How many frames of a mass the network sees at once, and whether it is given the clinical factors."""
+
+    frames: int = Field(default=1, ge=1, le=64)
+    factors: bool = False
+
+
 class PyramidSpec(Schema):
     """`depth` is how much of the backbone is kept: stages of a ResNet, or blocks of a transformer."""
 
@@ -40,6 +47,7 @@ class PyramidSpec(Schema):
     scores: tuple[str, ...] = ()
     width: int = 64
     diagnosis: DiagnosisSpec | None = None
+    character: CharacterSpec | None = None
 
     @model_validator(mode="after")
     def _has_the_outputs_for_a_diagnosis(self) -> Self:
@@ -47,6 +55,12 @@ class PyramidSpec(Schema):
             raise ValueError(f"a diagnosis needs the maps {REGION_MAPS} and the scores {CLASSES}")
         if self.diagnosis and not set(self.diagnosis.classes) <= set(CLASSES):
             raise ValueError(f"a diagnosis's classes must be among {CLASSES}")
+        return self
+
+    @model_validator(mode="after")
+    def _has_the_planes_for_its_frames(self) -> Self:
+        if self.character and self.input_channels != 2 * self.character.frames + 1:
+            raise ValueError("a character needs two input channels a frame, and one more")
         return self
 
 

@@ -10,17 +10,20 @@ from torch import nn
 
 from models.bundle import Bundle, Inference, Metadata
 from models.errors import ModelError
+from models.networks.character import Characteriser
 from models.networks.diagnosis import Diagnoser
 from models.networks.pyramid import Pyramid
 from models.networks.spec import NetworkSpec
 
 
 def build_network(spec: NetworkSpec) -> Any:
+    if spec.character:
+        return Characteriser(spec, spec.character)
     return Diagnoser(spec, spec.diagnosis) if spec.diagnosis else Pyramid(spec)
 
 
 def load_network(bundle: Bundle) -> nn.Module:
-    network: nn.Module = build_network(bundle.inference.network)
+    network: nn.Module = build_network(bundle.network)
     try:
         network.load_state_dict(load(bundle.weights))
     except (RuntimeError, SafetensorError) as error:

@@ -23,7 +23,7 @@ class Runner:
 
     @classmethod
     def of(cls, bundle: Bundle, runtime: Runtime) -> "Runner":
-        return cls(bundle.algorithm, bundle.inference.network, bundle.inference.settings, runtime(bundle))
+        return cls(bundle.algorithm, bundle.network, bundle.inference.settings, runtime(bundle))
 
     def limited_to(self, kinds: Collection[str]) -> "Runner":
         kept = tuple(kind for kind in self.algorithm.kinds if kind in kinds)

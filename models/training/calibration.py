@@ -1,6 +1,6 @@
 """Thresholds and score scales, set on val through the served analysis and stored in the bundles."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from models.analyser import Analyser
 from models.bundle import Bundle
 from models.data.sets import LIVER_AUL
 from models.evaluation.false_findings import healthy_cases
-from models.evaluation.trial import Serve, Trial
+from models.evaluation.trial import Case, Serve, Trial
 from models.findings import LIVER_MASS
 from models.runtime.runner import Runtime
 from models.stages.outlines import logit, sigmoid
@@ -28,15 +28,16 @@ def calibrated(
     """
     fresh = {name: bundles[name] for name in names if "report" in bundles[name].inference.settings}
     trial = Trial(data, "val", Analyser.of(bundles, runtime), serve)
-    done = {name: bundle.with_settings({"report": _threshold(trial, bundle)}) for name, bundle in fresh.items()}
+    done = {name: above_false_lesions(bundle, healthy_cases(trial)) for name, bundle in fresh.items()}
     if LIVER_MASS in done:
         done[LIVER_MASS] = done[LIVER_MASS].with_settings(_platt_scaling(trial))
     return done
 
 
-def _threshold(trial: Trial, bundle: Bundle) -> float:
-    false = [case.score(kind, "detection") for case in healthy_cases(trial) for kind in bundle.inference.kinds]
-    return round(max(bundle.inference.settings["report"], float(sigmoid(logit(max(false)) + MARGIN))), 4)
+def above_false_lesions(bundle: Bundle, healthy: Sequence[Case]) -> Bundle:
+    false = [case.score(kind, "detection") for case in healthy for kind in bundle.inference.kinds]
+    threshold = max(bundle.inference.settings["report"], float(sigmoid(logit(max(false)) + MARGIN)))
+    return bundle.with_settings({"report": round(threshold, 4)})
 
 
 def _platt_scaling(trial: Trial) -> dict[str, float]:
