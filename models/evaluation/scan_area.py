@@ -26,4 +26,4 @@ def scan_area_section(trial: Trial) -> Section:
         estimate("scan_iou", "Scan area: IoU (the first stage alone)", mean_iou, bare),
         estimate("scan_iou_in_screen", "The same, inside a simulated scanner's screen", mean_iou, screened),
     ]
-    return Section("Scan area", ("scan_area",), figures, pictures=extremes("Scan area", pictures, each=1))
+    return Section("Scan area", ("scan_area",), figures, pictures=extremes("Scan area", pictures))
