@@ -11,7 +11,9 @@ settings.load_profile("seeded")
 def postgres():
     from tests.support.servers import Postgres
 
-    with Postgres() as server:
+    server = Postgres()
+    server.command.append("-F")  # or its stop would take minutes to sync every test's database
+    with server:
         yield server
 
 

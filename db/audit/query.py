@@ -101,7 +101,7 @@ def length(connection: Connection) -> int:
 def page(connection: Connection, query: Query, *, limit: int, before: int | None = None) -> list[Event]:
     """The newest matches first."""
     statement = _matching(connection, query, None if before is None else before - 1)
-    return [Event(*row) for row in connection.execute(statement.order_by(events.c.id.desc()).limit(limit))]
+    return [Event._make(row) for row in connection.execute(statement.order_by(events.c.id.desc()).limit(limit))]
 
 
 def stream(engine: Engine, query: Query, *, after: int | None = None, through: int | None = None) -> Iterator[Event]:

@@ -95,7 +95,7 @@ _templates.filters |= {
 }
 
 
-def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     settings, visit = request.app.state.node.settings, getattr(request.state, "visit", None)
     cookie = cookie_name(settings.console, "notice")
     tone, _, notice = unquote(request.cookies.get(cookie, "")).partition(" ")

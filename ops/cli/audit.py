@@ -1,5 +1,6 @@
 """`sononode audit`. Each command that reads the trail first writes to it that it does."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -234,6 +235,7 @@ def _opened(config: Path | None) -> Iterator["Database"]:
     from db.database import Database
     from node.config import load_settings
 
+    gc.freeze()  # or a quarter of a short command's time goes on collecting SQLAlchemy's classes at the exit
     settings = load_settings(config)
     # Opening would make an empty database, and a command run in the wrong folder would then find all well.
     if not settings.database_url and not (settings.data_dir / "sononode.db").exists():

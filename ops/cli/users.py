@@ -37,7 +37,7 @@ def add(
     with _opened(config) as database:
         chosen = _password(generate)
         add_user(database, name, chosen, roles=role, full_name=full_name, actor=local_actor())
-    print(f"Added {name}" + (f" with the password {chosen}" if generate else "."))
+    print(f"Added {name} to {database.engine.url}" + (f" with the password {chosen}" if generate else "."))
 
 
 @users.command("list")

@@ -18,6 +18,7 @@ from node.console.visit import AdminOrRadiologist, Radiologist, Visit
 from node.errors import NodeError
 from node.images.errors import UnreadableImage
 from node.images.frames import read_frames
+from node.results import codes
 from node.results.drawing import draw_findings
 from node.results.listing import Entry
 from node.results.report import Report
@@ -100,6 +101,7 @@ def _page(
         report=report,
         entries=entries,
         analysed=[(source, by_path[source.image.path]) for source in sources if source.image.result.findings],
+        shown_above=(codes.NOTICE, codes.FINDING),
         review=review,
         chosen=chosen,
         obstacle=reviews.obstacle(study),
