@@ -14,7 +14,7 @@ from node import reviews, routing
 from node.config.peers import Route
 from node.context import Node
 from node.logs import log
-from node.results.build import build_results
+from node.results.build import build_objects
 from node.results.objects import Predecessor, ResultObject, SourceImage, Verification
 from node.results.report import Report as Content
 from node.sources import routes_of, source_images
@@ -79,8 +79,7 @@ def _report(node: Node, claim: jobs.Claim) -> None:
     digest, number = content.digest, previous.version + 1 if previous else 1
     if previous and (previous.study_id, previous.digest) == (study.id, digest):
         return _close(node, claim, study, f"The result is the same as version {previous.version}, so none is sent.")
-    settings = node.settings.results
-    objects = build_results(sources, settings, version=number, predecessor=predecessor, verified_by=verification)
+    objects = build_objects(content, node.settings.results, version=number, predecessor=predecessor)
     if not objects:
         return _close(node, claim, study, None)
     return _publish(node, claim, study, _Version(number, digest, verification, sources, objects), routes)

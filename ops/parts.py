@@ -1,5 +1,6 @@
 """What each process of a node does, from its start to its stop."""
 
+import gc
 import os
 import threading
 import time
@@ -44,6 +45,7 @@ def run_part(settings: Settings, duty: str, stop: threading.Event, ready: Callab
         if duty == jobs.DELIVER:  # it is the part that may reach the archive
             _every(TIDY_SECONDS, partial(retention.tidy, node), stop)
             _every(RETENTION_SECONDS, partial(retention.expire, node, stop.is_set), stop)
+        gc.freeze()  # or each full collection would walk the libraries' tables, for a tenth of a second
         ready()
         run(stop)
 

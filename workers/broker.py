@@ -32,7 +32,7 @@ def make_app(settings: Settings) -> Celery:
         folder = settings.data_dir / "broker"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         app.conf.update(
-            broker_url="folder://",
+            broker_url="folder://localhost",
             broker_transport="workers.folder_transport:Transport",
             broker_transport_options={"folder": str(folder)},
         )

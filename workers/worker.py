@@ -6,10 +6,11 @@ process, which the supervisor starts again.
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from celery import Celery
+from celery.worker import WorkController
 
 from db import jobs
 from node.changes import audit_models
@@ -17,6 +18,7 @@ from node.config import Settings
 from node.context import Node
 from node.errors import NodeError
 from node.logs import log
+from node.results.build import warm_up
 from workers import tasks
 from workers.broker import TASK, broker_queue
 from workers.runner import Runner
@@ -37,40 +39,49 @@ def make_runners(node: Node, duty: str, stop: threading.Event, models: tasks.Mod
         queues = [jobs.delivery_queue(destination.name) for destination in node.settings.destinations]
         return [Runner(node, queue, tasks.delivery_task(node, stop.is_set), stop.is_set) for queue in queues]
     if duty == jobs.REPORT:
+        warm_up()
         return [Runner(node, duty, tasks.report_task(node), stop.is_set)]
     models = models or load_models(node.settings)
     audit_models(node, models.algorithms)
     return [Runner(node, duty, tasks.analysis_task(node, models), stop.is_set)]
 
 
-def work(app: Celery, runners: Sequence[Runner], stop: threading.Event) -> None:
-    """Returns when `stop` is set. The process must then end, since Celery's thread doesn't."""
+def make_consumer(app: Celery, runners: Sequence[Runner]) -> WorkController:
     by_queue = {runner.queue: runner for runner in runners}
 
     @app.task(name=TASK, shared=False)  # type: ignore[untyped-decorator]
     def drain(queue: str) -> None:
         by_queue[queue].drain()
 
-    if runners:
+    app.set_default()  # Celery's threads look the task up there
+    return app.WorkController(
+        queues=[broker_queue(queue) for queue in by_queue],
         # A solo worker takes no message while it is busy, which leaves the message to an idle one.
-        consumer = app.WorkController(
-            queues=[broker_queue(queue) for queue in by_queue],
-            pool_cls="solo" if len(runners) == 1 else "threads",
-            concurrency=len(runners) + 1,
-            without_heartbeat=True,
-            without_mingle=True,
-            without_gossip=True,
-        )
-        threading.Thread(target=consumer.start, daemon=True).start()
-        _sweep(runners, stop)
+        pool_cls="solo" if len(runners) == 1 else "threads",
+        concurrency=len(runners) + 1,
+        without_heartbeat=True,
+        without_mingle=True,
+        without_gossip=True,
+    )
+
+
+def work(app: Celery, runners: Sequence[Runner], stop: threading.Event) -> None:
+    """Returns when `stop` is set. The process must then end, since Celery's thread doesn't."""
+    if runners:
+        consumer = threading.Thread(target=make_consumer(app, runners).start, daemon=True)
+        consumer.start()
+        _sweep(runners, lambda: stop.wait(SWEEP_SECONDS) or not consumer.is_alive())
+        stop.set()
         _finish(runners)
+        if not consumer.is_alive():
+            raise NodeError("Celery has stopped taking messages: see the log.")
     stop.wait()
 
 
-def _sweep(runners: Sequence[Runner], stop: threading.Event) -> None:
+def _sweep(runners: Sequence[Runner], is_over: Callable[[], bool]) -> None:
     """Starts what has fallen due without a message: a quiet period's end, a retry, the job of a dead worker."""
     renewed, failing = time.monotonic(), False
-    while not stop.wait(SWEEP_SECONDS):
+    while not is_over():
         for runner in runners:
             if runner.is_hung:
                 with suppress(Exception):  # its lease runs out anyway

@@ -45,6 +45,8 @@ class Destination(Section):
         if self.url:
             if wrong := [key for key in ("ae_title", "host", "port", "commitment") if getattr(self, key)]:
                 raise ValueError(f"has a url, so it is DICOMweb and can't have {wrong[0]}")
+            if not (urlsplit(self.url).hostname and self.url.isascii()) or " " in self.url:
+                raise ValueError("needs a url with a host, and with no space or accented letter")
             if urlsplit(self.url).username:
                 raise ValueError("has a login in its url: move it to username and password")
         elif missing := [key for key in ("ae_title", "host", "port") if not getattr(self, key)]:

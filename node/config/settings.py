@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from db.audit.settings import AuditSettings
 from node.config.peers import Destination, Route, Sender
-from node.config.values import AeTitle, Amount, Host, Name, Port, Positive, Section, nearest, url_of
+from node.config.values import AeTitle, Amount, Folder, Host, Name, Port, Positive, Section, nearest, url_of
 from node.console.settings import ConsoleSettings
 from node.images.limits import Limits
 from node.results.settings import ResultSettings
@@ -77,7 +77,7 @@ class HealthSettings(Section):
 
 
 class Settings(Section):
-    data_dir: Path = Path("data")
+    data_dir: Folder = Path("data")
     database_url: Annotated[str, url_of("postgresql", "postgresql+psycopg", "sqlite")] | None = None
     broker_url: Annotated[str, url_of("redis", "rediss")] | None = None
 

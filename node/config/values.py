@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from ipaddress import ip_address, ip_network
+from pathlib import Path
 from typing import Annotated, TypeVar
 from urllib.parse import urlsplit
 
@@ -49,8 +50,14 @@ def _name(text: str) -> str:
 
 def url_of(*schemes: str) -> AfterValidator:
     def check(text: str) -> str:
-        if urlsplit(text).scheme not in schemes or "://" not in text:
+        if not text.startswith(tuple(f"{scheme}://" for scheme in schemes)):
             raise ValueError("must start with " + " or ".join(f"{scheme}://" for scheme in schemes))
+        try:
+            _ = urlsplit(text).port
+        except ValueError:  # its message may quote the password
+            raise ValueError(
+                "has a host or port that can't be read: in a password, write / as %2F and # as %23"
+            ) from None
         return text
 
     return AfterValidator(check)
@@ -62,6 +69,13 @@ def _not_true_or_false(value: object) -> object:
     return value
 
 
+def _not_empty(value: object) -> object:
+    if isinstance(value, str) and not value.strip():
+        raise ValueError("is empty")
+    return value.strip() if isinstance(value, str) else value
+
+
+Folder = Annotated[Path, BeforeValidator(_not_empty)]
 AeTitle = Annotated[str, AfterValidator(_ae_title)]
 Host = Annotated[str, AfterValidator(_host)]
 Hosts = Annotated[str, AfterValidator(_hosts)]

@@ -67,9 +67,9 @@ def plain_address(text: str) -> Address:
 
 def identify(settings: Settings, request: A_ASSOCIATE, peer: Address, own: Address) -> Caller:
     title = request.calling_ae_title
-    senders = [s for s in settings.senders if routing.matches(title, [s.ae_title]) and _is_at(s.host, peer)]
+    senders = [s for s in settings.senders if routing.matches(title, [s.ae_title]) and is_at(s.host, peer)]
     destinations = tuple(
-        d.name for d in settings.destinations if d.commitment and d.ae_title == title and _is_at(str(d.host), peer)
+        d.name for d in settings.destinations if d.commitment and d.ae_title == title and is_at(str(d.host), peer)
     )
     may_send = bool(senders) if settings.senders else peer.is_loopback or peer == own
     # The first entry decides, so that one scanner can be listed above a pattern that stands for an archive.
@@ -78,7 +78,7 @@ def identify(settings: Settings, request: A_ASSOCIATE, peer: Address, own: Addre
     )
 
 
-def _is_at(host: str, peer: Address) -> bool:
+def is_at(host: str, peer: Address) -> bool:
     if "/" in host:
         return peer in ip_network(host)
     try:

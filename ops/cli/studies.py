@@ -31,7 +31,7 @@ def studies(
     """List the newest studies, or show one with each image and delivery."""
     from ops import studies as views
 
-    with _opened(config) as (node, by):
+    with opened(config) as (node, by):
         found = views.show(node, by, study) if study else views.search(node, by, state, patient, last)
     lines = (json.dumps(each) for each in found) if as_json else views.lines(found)
     for line in lines:
@@ -43,7 +43,7 @@ def retry(study: MaybeNamed = None, destination: Where = None, config: ConfigFil
     from node import mending
     from ops.studies import ids_of
 
-    with _opened(config) as (node, by):
+    with opened(config) as (node, by):
         count = sum(mending.retry(node, by, each, destination) for each in (ids_of(node, study) if study else [None]))
     typer.echo(f"Queued {count} objects." if count else "Nothing is left to send.")
 
@@ -53,7 +53,7 @@ def resend(study: Named, destination: Where = None, config: ConfigFile = None) -
     from node import mending
     from ops.studies import ids_of
 
-    with _opened(config) as (node, by):
+    with opened(config) as (node, by):
         count = sum(mending.resend(node, by, each, destination) for each in ids_of(node, study))
     typer.echo(f"Queued {count} objects.")
 
@@ -63,7 +63,7 @@ def reprocess(study: Named, config: ConfigFile = None) -> None:
     from node import mending
     from ops.studies import ids_of
 
-    with _opened(config) as (node, by):
+    with opened(config) as (node, by):
         count = sum(mending.reprocess(node, by, each) for each in ids_of(node, study))
     typer.echo(f"Queued {count} images.")
 
@@ -74,7 +74,7 @@ def release(study: Named, config: ConfigFile = None) -> None:
     from node import mending
     from ops.studies import ids_of
 
-    with _opened(config) as (node, by):
+    with opened(config) as (node, by):
         for each in ids_of(node, study, StudyState.HELD):
             mending.release(node, by, each)
             typer.echo(f"Released study {each}.")
@@ -88,7 +88,7 @@ def fetch(
     """Have the PACS send a past study to the running node, which takes it after live ones."""
     from node.delivery import peers
 
-    with _opened(config) as (node, by):
+    with opened(config) as (node, by):
         archives = [each for each in node.settings.destinations if not each.url and source in (None, each.name)]
         if len(archives) != 1:
             names = ", ".join(each.name for each in node.settings.destinations if not each.url) or "there is none"
@@ -98,7 +98,7 @@ def fetch(
 
 
 @contextmanager
-def _opened(config: Path | None) -> Iterator[tuple["Node", "Person"]]:
+def opened(config: Path | None) -> Iterator[tuple["Node", "Person"]]:
     from db.audit.actors import local_actor
     from node.config import load_settings
     from node.context import Node, Person, open_database

@@ -35,6 +35,7 @@ def write_phantom_study(folder: Path) -> tuple[list[Path], list[Truth]]:
         "PatientID": "PHANTOM",
         "AccessionNumber": "DEMO",
         "StudyDescription": "Simulated phantom, not a patient",
+        "SeriesDescription": "Simulated liver and kidney",
         "Manufacturer": "Simulation",
         "QualityControlSubject": "YES",
         "StudyInstanceUID": generate_uid(None),

@@ -12,7 +12,7 @@ from pydicom.uid import generate_uid
 from pynetdicom import AE, build_context
 from sqlalchemy import select, update
 
-from db.audit.query import Query, stream
+from db.audit.query import read_query, stream
 from db.audit.verify import verify
 from db.base import now
 from db.jobs import DUTIES
@@ -48,7 +48,11 @@ def send(port, *objects, calling="US1", called="SONONODE", **options):
     if not association.is_established:
         return None
     try:
-        return [association.send_c_store(each).get("Status") for each in objects]
+        declined = {context.abstract_syntax for context in association.rejected_contexts}
+        return [
+            "declined" if meta.MediaStorageSOPClassUID in declined else association.send_c_store(each).get("Status")
+            for each, meta in zip(objects, metas, strict=True)
+        ]
     finally:
         association.release()
 
@@ -100,7 +104,7 @@ class Record:
         return [row.state for row in self.rows(table)]
 
     def events(self, action=None, **query):
-        return list(stream(self.node.database.engine, Query(action=action, **query)))
+        return list(stream(self.node.database.engine, read_query({"action": action, **query})))
 
     def damage(self):
         return verify(self.node.database.engine, self.node.database.trail).damage

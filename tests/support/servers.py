@@ -48,9 +48,14 @@ def is_listening(port):
 
 def on_loopback(folder):
     """An environment in which Orthanc and DCMTK listen on loopback alone."""
-    library = Path(folder, "loopback.so").absolute()
+    return preloading("loopback", folder)
+
+
+def preloading(name, folder):
+    """An environment in which programs load that C file of this folder first."""
+    library = Path(folder, f"{name}.so").absolute()
     library.parent.mkdir(parents=True, exist_ok=True)
-    source = Path(__file__).with_name("loopback.c")
+    source = Path(__file__).with_name(f"{name}.c")
     subprocess.run([program("cc", "gcc"), "-shared", "-fPIC", "-o", library, source], check=True)
     return os.environ | {"LD_PRELOAD": str(library)}
 
@@ -157,7 +162,7 @@ class Postgres(Server):
         return f"postgresql+psycopg://sononode@127.0.0.1:{self.port}/{name}"
 
     def __exit__(self, *_):
-        self.stop()
+        self.stop(signal.SIGQUIT)  # with no checkpoint, which would sync every database that is about to go
         shutil.rmtree(self.folder)
 
 

@@ -1,0 +1,128 @@
+from copy import deepcopy
+
+import pytest
+from pydicom import uid
+
+from db.tables import Delivery, Image, Job, Report
+from node import mending
+from tests.support.dicom import as_jpeg, spot_frame, tinted
+from tests.support.node import ADMIN, new_study
+
+
+def changed(image, **attributes):
+    copy = deepcopy(image)
+    copy.update(attributes)
+    return copy
+
+
+def test_the_same_bytes_again_make_no_job(node, pacs):
+    images = new_study(2)
+    node.process(*images)
+    assert node.send(*images) == [0, 0]
+    assert not node.rows(Job) and len(node.rows(Image)) == 2 and node.states() == ["delivered"]
+    assert "come before" in node.events("object.receive")[-1].reason
+    assert not node.stray_files()
+
+
+def test_results_that_the_pacs_routes_back_make_no_job(node, pacs):
+    node.process(*new_study())
+    coerced = changed(pacs.of("SR")[0], Manufacturer="Archive")
+    assert node.send(*pacs.received, coerced) == [0] * (len(pacs.received) + 1)
+    assert not node.rows(Job) and len(node.rows(Image)) == 1 and node.states() == ["delivered"]
+    assert not node.stray_files()
+
+
+@pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.RLELossless, uid.JPEGLSLossless])
+def test_a_transcoded_copy_with_more_tags_is_no_new_work(start_node, pacs, syntax):
+    senders = [{"ae_title": "US1", "host": "127.0.0.1"}, {"ae_title": "PACS", "host": "127.0.0.1", "archive": True}]
+    node, (image,) = start_node(destinations=[pacs.destination()], senders=senders), new_study()
+    node.process(image)
+    copy = changed(image, IssuerOfPatientID="HOSPITAL", PatientName="QUILLFEATHER^ANN^^", InstitutionName="X")
+    if syntax.is_compressed:
+        copy.compress(syntax, generate_instance_uid=False)
+    else:
+        copy.file_meta.TransferSyntaxUID = syntax
+    node.process(copy, calling="PACS")
+    assert node.analyser.panes == len(pacs.of("SR")) == len(node.rows(Image)) == 1
+    assert node.states() == ["delivered"] and node.rows(Image)[0].from_archive
+    assert "nothing more is done" in node.events("object.compare")[0].reason
+    assert not node.stray_files()
+
+
+def test_a_jpeg_that_the_archive_decompressed_is_the_same(node):
+    image = as_jpeg(tinted(spot_frame((160, 120, 60, 40)), (1, 0.9, 0.7)), 0.5)
+    node.process(image)
+    copy = deepcopy(image)
+    copy.decompress(generate_instance_uid=False, decoding_plugin="pillow")
+    node.process(copy)
+    assert node.states(Image) == ["analysed"] and node.analyser.panes == 1
+
+
+@pytest.mark.parametrize("difference", ["pixels", "scale"])
+def test_other_content_under_one_uid_is_kept_and_flagged(node, pacs, difference):
+    first, second = new_study(2)
+    node.process(first)
+    other = changed(first, PixelData=second.PixelData) if difference == "pixels" else deepcopy(first)
+    other.SequenceOfUltrasoundRegions[0].PhysicalDeltaX *= 1 + (difference == "scale")
+    node.process(other)
+    assert node.states(Image) == ["analysed", "conflict"] and len(pacs.of("SR")) == 1
+    (event,) = node.events("object.compare", outcome="failure")
+    assert event.reason == node.rows(Image)[1].reason
+    assert not node.stray_files()
+
+
+def test_a_whole_copy_takes_the_place_of_a_damaged_one(node, pacs):
+    (image,) = new_study()
+    node.process(changed(image, PixelData=image.PixelData[:100]))
+    assert node.states() == ["failed"]
+    node.process(image)
+    assert node.states(Image) == ["superseded", "analysed"] and node.states() == ["delivered"]
+
+
+@pytest.mark.parametrize("correction", [{"PatientID": "P9"}, {"PatientName": "Other^Bea"}])
+def test_a_corrected_patient_supersedes_with_a_new_version(start_node, pacs, database_url, correction):
+    node, images = start_node(destinations=[pacs.destination()], database_url=database_url), new_study(2)
+    node.process(*images)
+    node.process(*(changed(image, **correction) for image in images))
+    first, second = pacs.of("SR")
+    assert all(second[keyword].value == value for keyword, value in correction.items())
+    cited = second.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence[0]
+    assert cited.ReferencedSOPInstanceUID == first.SOPInstanceUID
+    assert node.states() == ["superseded", "delivered"]
+    assert [report.version for report in node.rows(Report)] == [1, 2]
+
+
+def test_results_for_the_wrong_patient_are_not_sent_after_the_correction(node, pacs):
+    (image,) = new_study()
+    node.send(image)
+    node.work("analyse", "report")
+    node.process(changed(image, PatientID="P9"))
+    assert {dataset.PatientID for dataset in pacs.received} == {"P9"}
+    assert {row.state for row in node.rows(Delivery, study_id=1)} == {"cancelled"}
+
+
+def test_a_correction_that_comes_an_image_at_a_time_holds_until_it_is_whole(node, pacs):
+    images = new_study(2)
+    node.process(*images)
+    node.process(changed(images[0], PatientID="P9"))
+    assert node.states() == ["held", "held"]
+    node.process(changed(images[1], PatientID="P9"))
+    assert node.states() == ["superseded", "delivered"]
+    assert [sr.PatientID for sr in pacs.of("SR")] == ["P4711", "P9"]
+
+
+@pytest.mark.parametrize("other", [{"PatientID": "P9"}, {"PatientName": "Other^Bea"}])
+def test_two_patients_in_one_study_are_held_and_then_reported_apart(node, pacs, other):
+    ann, bea = new_study(2)
+    bea.update(other)
+    node.process(ann, bea)
+    assert node.states() == ["held", "held"] and not pacs.received
+    assert all("Another patient" in event.reason for event in node.events("study.hold"))
+    for study in node.rows():
+        mending.release(node.node, ADMIN, study.id)
+    node.work()
+    for sr, image in zip(pacs.of("SR"), (ann, bea), strict=True):
+        (cited,) = sr.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence
+        assert (sr.PatientID, sr.PatientName) == (image.PatientID, image.PatientName)
+        assert cited.ReferencedSOPInstanceUID == image.SOPInstanceUID and "PredecessorDocumentsSequence" not in sr
+    assert [event.actor for event in node.events("study.release")] == ["admin"] * 2
