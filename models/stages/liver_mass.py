@@ -40,13 +40,14 @@ def _examine(runner: Runner, reading: Reading, candidate: Candidate) -> Steps[tu
     """The second look is mirrored, and centred on what the first saw. The third is told the outline."""
     settings, pane = runner.settings, reading.pane
     first = yield from _look(runner, reading, _crop(runner, reading, candidate.circle))
-    rough = _outline(reading, [first], candidate.circle)
+    rough = _outline(reading, [first], candidate.circle, settings["outline_level"])
     if rough is None:
         return 0.0, None
     circle = enclosing_circle(rough, pane.pixel_size)
     second = yield from _look(runner, reading, _crop(runner, reading, circle).mirrored())
-    detection = float(sigmoid(np.mean([logit(candidate.score), first.is_mass, second.is_mass])))
-    outline = _outline(reading, [first, second], circle)
+    votes = [logit(candidate.score), reading.scores[LIVER_MASS], first.is_mass, second.is_mass]
+    detection = float(sigmoid(np.mean(votes)))
+    outline = _outline(reading, [first, second], circle, settings["outline_level"])
     if outline is None or detection < settings["report"]:
         return detection, None
 
@@ -79,11 +80,11 @@ def _look(runner: Runner, reading: Reading, window: Window, guide: list[Points] 
     return Look(window, sigmoid(outputs["maps"][0]), *outputs["scores"].tolist())
 
 
-def _outline(reading: Reading, looks: list[Look], circle: Circle) -> Points | None:
+def _outline(reading: Reading, looks: list[Look], circle: Circle, level: float) -> Points | None:
     """The part nearest the circle's centre, where the looks and the frame network together see a mass."""
     window = looks[-1].window
     grid = window.resized(looks[-1].outline.shape[::-1])
     maps = [look.window.carry(look.outline, grid) for look in looks] + [reading.seen_through(LIVER_MASS, grid)]
     centre = (circle.x / reading.pane.pixel_size[0], circle.y / reading.pane.pixel_size[1])
-    parts = trace(np.mean(maps, axis=0), window)
+    parts = trace(np.mean(maps, axis=0), window, level)
     return within(max(parts, key=lambda part: depth_inside(part, centre)), reading.pane) if parts else None
