@@ -22,9 +22,15 @@ DUTIES = (ANALYSE, REPORT, DELIVER)
 
 # Built once: these run for every image, and building a statement costs more than running it.
 _FREE = or_(Job.lease_until.is_(None), Job.lease_until < bindparam("now"))
-_READY = (Job.queue == bindparam("name"), Job.run_at <= bindparam("now"), _FREE)
-_DUE = select(exists().where(*_READY))
-_NEXT = select(Job).where(*_READY).order_by(Job.priority.desc(), Job.id).limit(1)
+_WAITING = (Job.queue == bindparam("name"), _FREE)
+_DUE = select(exists().where(*_WAITING, Job.run_at <= bindparam("now")))
+# The function hides the index on times, by which SQLite would read the whole backlog and then sort it.
+_NEXT = (
+    select(Job)
+    .where(*_WAITING, func.coalesce(Job.run_at, Job.run_at) <= bindparam("now"))
+    .order_by(Job.priority.desc(), Job.id)
+    .limit(1)
+)
 _ADD = insert(Job)
 
 

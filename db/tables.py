@@ -215,11 +215,7 @@ class Job(Base):
     """Work that is owed. The row goes when the work is done. `subject` is a row's number: see `db.jobs`."""
 
     __tablename__ = "jobs"
-    __table_args__ = (
-        UniqueConstraint("queue", "subject"),
-        Index(None, "queue", "run_at"),
-        Index("ix_jobs_order", "queue", text("priority DESC"), "id"),
-    )
+    __table_args__ = (UniqueConstraint("queue", "subject"), Index(None, "queue", "run_at"))
 
     id: Mapped[int] = mapped_column(primary_key=True)
     queue: Mapped[str]
@@ -229,6 +225,9 @@ class Job(Base):
     attempts: Mapped[int] = mapped_column(default=0)
     lease: Mapped[str | None]
     lease_until: Mapped[datetime | None]
+
+
+Index("ix_jobs_order", Job.queue, Job.priority.desc(), Job.id)
 
 
 class Part(Base):

@@ -16,7 +16,7 @@ from node.images.frames import ImageFile, open_image
 from node.images.header import read_header, text
 from node.images.layout import find_windows
 from node.images.limits import Limits
-from node.listener.intake import out_of_scope
+from node.listener.headers import out_of_scope
 from node.sources import route_of
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)

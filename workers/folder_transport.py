@@ -15,7 +15,7 @@ from kombu.transport import virtual
 from kombu.utils.json import dumps, loads
 
 
-class Channel(virtual.Channel):  # type: ignore[misc]
+class Channel(virtual.Channel):
     def _path(self, name: str) -> Path:
         return Path(self.connection.client.transport_options["folder"], quote(name, safe=""))
 
@@ -45,7 +45,7 @@ class Channel(virtual.Channel):  # type: ignore[misc]
         return size
 
 
-class Transport(virtual.Transport):  # type: ignore[misc]
+class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "folder"
     polling_interval = 0.01

@@ -72,7 +72,7 @@ def keys(model: type[BaseModel] = Settings, *, into_lists: bool = True) -> Itera
 
 def _apply_environment(values: dict[str, Any], environment: Mapping[str, str]) -> dict[Key, str]:
     known = {PREFIX + "_".join(key).upper(): key for key in keys(into_lists=False)}
-    sources = {}
+    sources: dict[Key, str] = {}
     for name, text in environment.items():
         if not name.startswith(PREFIX) or name == _FILE_VARIABLE or name.startswith(_TEST_PREFIX) or not text:
             continue

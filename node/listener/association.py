@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from io import BytesIO
 from typing import Any
 
@@ -18,6 +19,7 @@ from node.context import Node
 from node.delivery.commitment import record_report
 from node.images.encodings import SOP_CLASSES
 from node.listener import negotiation
+from node.listener.headers import Headers
 from node.listener.intake import take_in
 from node.listener.negotiation import COMMITMENT, VERIFICATION, Address, Caller
 from node.listener.statuses import Refused, Rejection, Status
@@ -56,6 +58,7 @@ class Association:
         self._caller = negotiation.identify(settings, request, peer, own)
         if refusal := negotiation.objection(settings, self._caller):
             return self._reject(*refusal)
+        self._headers = Headers(self._caller.calling_ae, self._caller.called_ae)
         answer, contexts = negotiation.accept(request)
         self._contexts = {context.context_id or 0: context for context in contexts if context.result == 0}
         self._wire.peer_max_pdu = request.maximum_length_received or 0
@@ -109,10 +112,11 @@ class Association:
         try:
             if not self._caller.may_send:
                 raise Refused(Status.NOT_AUTHORISED, "The caller isn't listed under [[senders]].")
-            file = self._receive(file_start(command, syntax), data)
+            file = self._receive(start := file_start(command, syntax), data)
+            read = partial(self._headers.read, file.path, len(start), syntax)
             fetched = command.text(Field.MOVE_ORIGINATOR) == self._node.settings.dicom.ae_title
             with _OutOfResources():
-                take_in(self._node, file, self._caller, fetched=fetched)
+                take_in(self._node, file, read, self._caller, fetched=fetched)
             self._stored += 1
         except Refused as refusal:
             facts = {"instance_uid": command.text(Field.SOP_INSTANCE), **refusal.facts}

@@ -1,22 +1,20 @@
 """From a synced file to its rows, its job and its audit event, all in one transaction."""
 
 import filecmp
+from collections.abc import Callable
 from typing import Any
 
-from pydicom import Dataset
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from db import arrivals, jobs, studies
 from db.audit.actions import Action
-from db.audit.trail import storable
 from db.tables import Image, ImageState, Result, Study
 from node import routing
 from node.context import Node
-from node.images import scope
 from node.images.encodings import SOP_CLASSES
-from node.images.errors import OutOfScope, UnreadableImage
-from node.images.header import read_header, text
+from node.images.errors import UnreadableImage
+from node.listener.headers import Header
 from node.listener.negotiation import Caller
 from node.listener.statuses import Refused, Status
 from node.results.objects import MANUFACTURER
@@ -25,30 +23,14 @@ from node.storage import NewFile
 OWN_RESULT = "It is a result of sononode's own, routed back, and isn't kept."
 SAME_AGAIN = "The same object has come before, so nothing more is done."
 
-_STUDY = {
-    "study_uid": "StudyInstanceUID",
-    "patient_id": "PatientID",
-    "patient_name": "PatientName",
-    "issuer": "IssuerOfPatientID",
-    "birth_date": "PatientBirthDate",
-    "accession_number": "AccessionNumber",
-    "description": "StudyDescription",
-    "study_date": "StudyDate",
-}
-_IMAGE = {
-    "sop_instance_uid": "SOPInstanceUID",
-    "sop_class_uid": "SOPClassUID",
-    "series_uid": "SeriesInstanceUID",
-    "station": "StationName",
-}
-_SCANNER = ("Manufacturer", "ManufacturerModelName")
-_KEYWORDS = {*_STUDY.values(), *_IMAGE.values(), *_SCANNER, *routing.ATTRIBUTES.values()}
 
-
-def take_in(node: Node, file: NewFile, caller: Caller, *, fetched: bool) -> None:
+def take_in(node: Node, file: NewFile, read: Callable[[], Header], caller: Caller, *, fetched: bool) -> None:
     """The file is kept or discarded. `fetched` says that the node asked an archive for it."""
     try:
-        kept = _Arrival(node, file, caller, fetched).record()
+        kept = _Arrival(node, file, read(), caller, fetched).record()
+    except UnreadableImage as error:
+        file.discard()
+        raise Refused(Status.CANNOT_UNDERSTAND, str(error)) from None
     except Refused:
         file.discard()
         raise
@@ -62,24 +44,19 @@ def take_in(node: Node, file: NewFile, caller: Caller, *, fetched: bool) -> None
 
 
 class _Arrival:
-    def __init__(self, node: Node, file: NewFile, caller: Caller, fetched: bool) -> None:
-        try:
-            self.header = header = read_header(file.path, _KEYWORDS)
-        except UnreadableImage as error:
-            raise Refused(Status.CANNOT_UNDERSTAND, str(error)) from None
-        self.node, self.file, self.caller = node, file, caller
-        self.route = routing.choose(node.settings, routing.facts_of(header, caller.calling_ae, caller.called_ae))
+    def __init__(self, node: Node, file: NewFile, header: Header, caller: Caller, fetched: bool) -> None:
+        self.node, self.file, self.header, self.caller = node, file, header, caller
+        self.route = routing.choose(node.settings, header.facts)
         shared = {"calling_ae": caller.calling_ae, "route": self.route.name if self.route else None}
         self.study: dict[str, Any] = {
-            **_columns(header, _STUDY),
+            **header.study,
             **shared,
             "priority": routing.priority(self.route, back_fill=fetched),
             "quiet_at": jobs.after(routing.quiet_seconds(node.settings, self.route)),
         }
         self.image: dict[str, Any] = {
-            **_columns(header, _IMAGE),
+            **header.image,
             **shared,
-            "scanner": storable(" ".join(text(header, keyword) for keyword in _SCANNER)) or "",
             "called_ae": caller.called_ae,
             "from_archive": caller.is_archive or fetched,
             "path": file.relative,
@@ -116,7 +93,7 @@ class _Arrival:
 
     def _is_own_result(self, session: Session) -> bool:
         return self.image["sop_class_uid"] not in SOP_CLASSES and bool(
-            text(self.header, "Manufacturer") == MANUFACTURER
+            self.header.manufacturer == MANUFACTURER
             or session.scalar(select(exists().where(Result.sop_instance_uid == self.image["sop_instance_uid"])))
         )
 
@@ -127,7 +104,7 @@ class _Arrival:
             return False
 
     def _add(self, session: Session, *, repeated: bool) -> None:
-        reason = None if repeated else out_of_scope(self.header)
+        reason = None if repeated else self.header.skipped
         state = ImageState.REPEATED if repeated else ImageState.SKIPPED if reason else ImageState.RECEIVED
         placed = arrivals.place(session, self.study, {**self.image, "state": state, "reason": reason})
         if not repeated and (refusal := self.node.settings.limits.refusal(images_per_study=placed.objects)):
@@ -152,16 +129,3 @@ class _Arrival:
             details={"sop_class": image["sop_class_uid"], "bytes": image["size"], "route": image["route"]},
             **self.identity,
         )
-
-
-def _columns(header: Dataset, keywords: dict[str, str]) -> dict[str, str]:
-    return {column: storable(text(header, keyword)) or "" for column, keyword in keywords.items()}
-
-
-def out_of_scope(header: Dataset) -> str | None:
-    """Why an object of this class is never analysed."""
-    try:
-        scope.require_ultrasound(header)
-    except (OutOfScope, UnreadableImage) as reason:
-        return str(reason)
-    return None

@@ -110,4 +110,6 @@ def open_port(host: str, port: int, key: str) -> socket.socket:
         return socket.create_server((host, port), family=family, backlog=256, dualstack_ipv6=host == "::")
     except OSError as error:
         cause = tls.explain(error).partition(" (")[0]
-        raise NodeError(f"Can't listen on {host}:{port} ({cause}): change dicom.host or {key}.") from error
+        raise NodeError(
+            f"Can't listen on {host}:{port} ({cause}): change {key.partition('.')[0]}.host or {key}."
+        ) from error

@@ -9,6 +9,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from io import BufferedReader
 
 from node.identity import IMPLEMENTATION_NAME, IMPLEMENTATION_UID
 
@@ -73,7 +74,7 @@ class Wire:
     def __init__(self, connection: socket.socket) -> None:
         self.peer_max_pdu = 0
         self._socket = connection
-        self._reader = connection.makefile("rb", buffering=16 * 1024)
+        self._reader = BufferedReader(socket.SocketIO(connection, "rb"), 16 * 1024)
         self._buffer = memoryview(bytearray(_CHUNK))
         self._left_in_pdu = 0
 

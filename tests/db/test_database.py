@@ -1,11 +1,12 @@
+import pkgutil
+from importlib import import_module
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-import db.reviews
-import db.tables
-import db.users  # noqa: F401 - importing them adds their tables
+import db
 from db.base import Base
 from db.database import Database
 from db.errors import RecordError
@@ -14,6 +15,8 @@ from tests.support.servers import free_port
 
 @pytest.mark.filterwarnings("ignore:.*expression-based index")
 def test_the_migrations_make_the_tables_that_the_code_has(database):
+    for module in pkgutil.iter_modules(db.__path__, "db."):
+        import_module(module.name)
     with database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
 

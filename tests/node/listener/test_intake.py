@@ -140,3 +140,12 @@ def test_the_data_folder_is_private(tmp_path, start_node):
     node.process(*new_study())
     paths = [node.settings.data_dir, *node.settings.data_dir.rglob("*")]
     assert [path for path in paths if path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)] == []
+
+
+def test_one_bytes_difference_between_neighbours_is_seen(node):
+    images = new_study(4, PatientID="P1")
+    images[2].PatientID = "P2"
+    assert node.send(*images) == [0] * 4
+    assert [(row.sop_instance_uid, row.study_id) for row in node.rows(Image)] == [
+        (image.SOPInstanceUID, study) for image, study in zip(images, (1, 1, 2, 1), strict=True)
+    ]
