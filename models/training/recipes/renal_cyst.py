@@ -17,9 +17,9 @@ from models.findings import RENAL_CYST
 from models.geometry import Circle, enclosing_circle, length, long_axis
 from models.networks.spec import PyramidSpec
 from models.simulation.shapes import Oval
+from models.stages.dark_spots import dark_spots
 from models.stages.inputs import STRIDE, standardise
 from models.training.augment import measured, moved, relit, roughened
-from models.training.dark_spots import dark_spots
 from models.training.loop import Sample, Sampler, Schedule
 from models.training.losses import mask_loss, score_loss
 from models.training.pasting import with_pasted
@@ -31,6 +31,8 @@ from models.window import Window
 SIGMA = 0.05
 """A heatmap's spread, as a share of the crop's side."""
 SPOTS_A_FRAME = 5
+SPOT_SIZES = np.geomspace(0.04, 0.6, 8)
+"""The diameters of hard negatives, as shares of the kidney's width or else the scan's."""
 
 
 def sampler(data: Path, inference: Inference) -> Sampler:
@@ -69,7 +71,7 @@ def sampler(data: Path, inference: Inference) -> Sampler:
         key = example.source, example.name
         if key not in spots:
             region = example.scan_outline() if example.kidney.outline is None else example.kidney.outline
-            spots[key] = dark_spots(example.read(), region, SPOTS_A_FRAME)
+            spots[key] = list(dark_spots(example.read(), region, SPOT_SIZES * np.ptp(region[:, 0])))[:SPOTS_A_FRAME]
         return sample(example, pick(spots[key], rng), inference, rng) if spots[key] else draw(rng)
 
     return draw
@@ -130,7 +132,7 @@ RECIPE = Recipe(
             scores=(RENAL_CYST,),
         ),
         kinds=(RENAL_CYST,),
-        settings={"margin": 0.2, "outlines": 1, "tolerance": 0.05, "report": 0.5},
+        settings={"margin": 0.2, "outlines": 1, "tolerance": 0.05, "frame_share": 0.2, "report": 0.8},
     ),
     Schedule(steps=2400, batch=16, rate=2e-3, pretrained_rates=(8e-4, 1e-3)),
     sampler,

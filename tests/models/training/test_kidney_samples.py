@@ -14,8 +14,8 @@ from models.findings import HYDRONEPHROSIS
 from models.masks import fill
 from models.networks.weights import build_network
 from models.simulation.shapes import Oval
+from models.stages.dark_spots import dark_spots
 from models.stages.landmarks import peak
-from models.training.dark_spots import dark_spots
 from models.training.dilation import with_graft
 from models.training.recipes.renal_cyst import RECIPE, loss, sample
 from tests.support.needs import real_data
@@ -64,7 +64,7 @@ def test_the_left_end_is_the_first_whichever_way_the_crop_is_flipped():
 def test_a_round_dark_place_is_a_harder_negative_than_a_shadow():
     pixels = measured_cyst(np.random.default_rng(0)).read()
     pixels[:, 165:] = 0
-    [spot] = dark_spots(pixels, FRAME, count=1)
+    spot, *_ = dark_spots(pixels, FRAME, np.geomspace(8, 120, 8))
     assert (spot.x, spot.y) == pytest.approx((100, 100), abs=12)
     assert 30 < spot.diameter < 90
 

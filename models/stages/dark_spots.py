@@ -1,4 +1,4 @@
-"""The dark, rounded places of a frame that has no cyst: pyramids, the renal pelvis, vessels and the gallbladder."""
+"""The dark, rounded places of a frame: cysts, but also pyramids, the renal pelvis, vessels and the gallbladder."""
 
 import cv2
 import numpy as np
@@ -7,18 +7,16 @@ from models.arrays import Image, Points
 from models.geometry import Circle
 from models.masks import fill
 
-SIZES = np.geomspace(0.04, 0.6, 8)
-"""Diameters, as shares of the searched region's width."""
 CELLS = 6
 """To a diameter, on the grid that each size is sought on."""
 
 
-def dark_spots(pixels: Image, region: Points, count: int) -> list[Circle]:
-    """The spots in the region that are darkest against the dimmest side of their rim, so that no shadow wins."""
+def dark_spots(pixels: Image, region: Points, diameters: Image) -> dict[Circle, float]:
+    """Each with its contrast, highest first. That is against the dimmest side of its rim, so that no shadow wins."""
     turns = np.linspace(0, 2 * np.pi, 8, endpoint=False)
     rim = np.rint(0.7 * CELLS * np.column_stack([np.cos(turns), np.sin(turns)])).astype(int)
     spots = []
-    for diameter in SIZES * np.ptp(region[:, 0]):
+    for diameter in diameters:
         step = max(diameter / CELLS, 1)
         small = cv2.resize(pixels, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
         grey = cv2.GaussianBlur(np.log(small + np.float32(15)), (0, 0), 0.8)
@@ -26,4 +24,4 @@ def dark_spots(pixels: Image, region: Points, count: int) -> list[Circle]:
         contrast = (around - cv2.dilate(grey, np.ones((3, 3)))) * fill([region / step], small.shape)
         for row, column in np.argwhere((contrast == cv2.dilate(contrast, np.ones((5, 5)))) & (contrast > 0)):
             spots.append((contrast[row, column], Circle((column + 0.5) * step, (row + 0.5) * step, CELLS * step)))
-    return [spot for _, spot in sorted(spots, key=lambda pair: -pair[0])[:count]]
+    return {spot: float(depth) for depth, spot in sorted(spots, key=lambda pair: -pair[0])}
