@@ -21,7 +21,7 @@ OUTSIDE_IMAGE = "No scale: a region lies outside the image, which was probably r
 REGIONS_DISAGREE = "No scale: two regions give different scales for the same pixels."
 NOT_A_LENGTH = "No scale: the stated size of a pixel is zero, negative or not a number."
 IMPLAUSIBLE = "No scale: the stated one makes the scan under 0.5 cm or over 40 cm deep, or its pixels over 4:1."
-PLACEHOLDER = "No scale: Pixel Spacing is 1 by 1, a placeholder."
+PLACEHOLDER = "No scale: Pixel Spacing is a placeholder: 1 by 1, or a screen's or printer's dots per inch."
 DERIVED_SPACING = "No scale: the image is derived, so it may have been resampled since its Pixel Spacing was set."
 DERIVED_DISAGREES = "No scale: the image is derived, and its region and its pixel spacing disagree."
 
@@ -29,6 +29,10 @@ DEPTH_MM = (5, 400)
 MAX_PIXEL_ASPECT = 4
 AGREEMENT = 0.02
 """Pixel Spacing is often the region's scale rounded to two digits."""
+
+# A converter that wraps a JPEG or a TIFF writes that file's nominal dots per inch as its Pixel Spacing.
+_PLACEHOLDER_MM = (1, 25.4 / 72, 25.4 / 96, 25.4 / 300)
+_EXACTLY = 1e-4
 
 
 def agree(one: Scale, other: Scale, tolerance: float = AGREEMENT) -> bool:
@@ -53,7 +57,7 @@ def calibrate_by_spacing(header: Dataset, box: Box) -> Region:
     spacing = _spacing(header, "PixelSpacing")
     if spacing is None:
         return Region(box, None, NOT_A_LENGTH if values(header, "PixelSpacing") else NONE_GIVEN)
-    if spacing == (1, 1):
+    if any(agree(spacing, (mm, mm), _EXACTLY) for mm in _PLACEHOLDER_MM):
         return Region(box, None, PLACEHOLDER)
     if _is_derived(header):
         return Region(box, None, DERIVED_SPACING)

@@ -75,7 +75,9 @@ class ImageFile:
         position = file.tell()
         self.header.NumberOfFrames = self.frames
         options = as_pixel_options(self.header, pixel_keyword="PixelData", pixel_vr="OW" if b"OW" in start else "OB")
-        options["planar_configuration"] = options.get("planar_configuration") or 0
+        # These have one usual value, so a header that lacks them is safe to read.
+        usual = {"planar_configuration": 0, "pixel_representation": 0, "bits_stored": options["bits_allocated"]}
+        options |= {name: value for name, value in usual.items() if not options.get(name)}
         if not self._syntax.is_compressed:
             samples = self.frames * self.size[0] * self.size[1] * options["bits_allocated"] // 8
             subsampled = options["photometric_interpretation"] == "YBR_FULL_422"

@@ -58,6 +58,11 @@ def values(dataset: Dataset, keyword: str) -> list[Any]:
     return list(value) if isinstance(value, MultiValue | list) or dataset[keyword].VR == "SQ" else [value]
 
 
+def items(dataset: Dataset, keyword: str) -> list[Dataset]:
+    """A sequence's items. Each value that was written in place of one gives an empty item."""
+    return [value if isinstance(value, Dataset) else Dataset() for value in values(dataset, keyword)]
+
+
 def text(dataset: Dataset, keyword: str) -> str:
     """An element as one string, empty if it is absent."""
     return "\\".join(map(str, values(dataset, keyword))).strip()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pydicom import Dataset
 
-from node.images.header import integer, number, values
+from node.images.header import integer, items, number
 
 Box = tuple[int, int, int, int]
 """The first and last pixels, `(x0, y0, x1, y1)`, as DICOM gives a region."""
@@ -42,8 +42,7 @@ class ScreenRegion:
 
 
 def read_regions(header: Dataset) -> list[ScreenRegion]:
-    items = values(header, "SequenceOfUltrasoundRegions")
-    return [_region(item if isinstance(item, Dataset) else Dataset()) for item in items]
+    return [_region(item) for item in items(header, "SequenceOfUltrasoundRegions")]
 
 
 def area(box: Box) -> int:

@@ -24,8 +24,9 @@ MIN_PANE_PIXELS = 64
 
 # The fourth value of Image Type is a bit map of the modes on the screen (DICOM PS3.3 C.8.5.6.1.1).
 _TRACE_MODES = 0x0002 | 0x0004 | 0x0008 | 0x0020
-_OVERLAY_MODES = {0x0010: FLOW, 0x0100: FLOW, 0x0200: ELASTOGRAPHY, 0x0040: RENDERING}
-_NO_AGENT = {"", "NO", "NONE", "N/A", "0"}
+_OVERLAY_MODES = {0x0010: FLOW, 0x0100: FLOW, 0x0040: RENDERING}
+_ELASTOGRAPHY_MODE = 0x0200
+_NO_AGENT = {"", "NO", "NONE", "NA", "0", "NOCONTRAST", "NOTUSED", "OFF"}
 
 
 def require_ultrasound(header: Dataset) -> None:
@@ -44,15 +45,17 @@ def objections(header: Dataset, windows: Sequence[Window]) -> dict[int, str]:
     if not windows or (modes & _TRACE_MODES and not values(header, "SequenceOfUltrasoundRegions")):
         raise OutOfScope(NO_TISSUE)
     if (
-        text(header, "ContrastBolusAgent").upper() not in _NO_AGENT
+        re.sub(r"\W", "", text(header, "ContrastBolusAgent").upper()) not in _NO_AGENT
         or values(header, "ContrastBolusAgentSequence")
         or any(value.startswith(("CONTRAST", "CEUS")) for value in image_type)
     ):
         raise OutOfScope(CONTRAST)
 
+    # An elastogram may be as grey as the B-mode pane beside it, so the pixels can't say which is which.
+    if modes & _ELASTOGRAPHY_MODE or any(value.startswith("ELASTO") for value in image_type):
+        raise OutOfScope(ELASTOGRAPHY)
+
     overlay = next((reason for bit, reason in _OVERLAY_MODES.items() if modes & bit), None)
-    if any(value.startswith("ELASTO") for value in image_type):
-        overlay = ELASTOGRAPHY
     reasons = {}
     for index, window in enumerate(windows):
         x0, y0, x1, y1 = window.region.box

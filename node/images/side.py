@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pydicom import Dataset
 
 from models.findings import Side
-from node.images.header import text, values
+from node.images.header import items, text
 
 _LETTERS: dict[str, Side | None] = {"L": "left", "R": "right", "B": None}
 _CODES: dict[str, Side | None] = {
@@ -23,16 +23,24 @@ _ANATOMY = (
 
 
 def stated_side(header: Dataset) -> Side | None:
-    """The side, if an attribute states one and no other contradicts it."""
-    letters = (text(header, keyword).upper() for keyword in ("ImageLaterality", "Laterality"))
-    sides = {_LETTERS[letter] for letter in letters if letter in _LETTERS}
-    sides |= {_CODES[code] for code in _anatomy_codes(header) if code in _CODES}
-    return sides.pop() if len(sides) == 1 else None
+    """The side, if an attribute states one and no other contradicts it.
+
+    Laterality is the whole series'. Scanners fill it with a default, and put both kidneys in one series, so alone it
+    names a kidney only in a series of that body part.
+    """
+    own = _letter(header, "ImageLaterality") | {_CODES[code] for code in _anatomy_codes(header) if code in _CODES}
+    sides = own | _letter(header, "Laterality")
+    is_stated = own or text(header, "BodyPartExamined").upper() == "KIDNEY"
+    return sides.pop() if is_stated and len(sides) == 1 else None
+
+
+def _letter(header: Dataset, keyword: str) -> set[Side | None]:
+    letter = text(header, keyword).upper()
+    return {_LETTERS[letter]} if letter in _LETTERS else set()
 
 
 def _anatomy_codes(dataset: Dataset) -> Iterator[str]:
     for keyword in _ANATOMY:
-        for item in values(dataset, keyword):
-            if isinstance(item, Dataset):
-                yield text(item, "CodeValue")
-                yield from _anatomy_codes(item)
+        for item in items(dataset, keyword):
+            yield text(item, "CodeValue")
+            yield from _anatomy_codes(item)

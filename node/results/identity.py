@@ -74,7 +74,7 @@ def identity_of(header: Dataset) -> Dataset:
             put(identity, keyword, text)
     for sequence in ISSUER_SEQUENCES:
         item = Dataset()
-        for source in attribute.values(header, sequence)[:1]:
+        for source in attribute.items(header, sequence)[:1]:
             for keyword in ISSUER:
                 if text := attribute.text(source, keyword):
                     put(item, keyword, text)

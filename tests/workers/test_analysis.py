@@ -230,7 +230,7 @@ LEFT_KIDNEY = [item(CodeValue="64033007", AnatomicRegionModifierSequence=[item(C
     [
         ({}, None),
         ({"ImageLaterality": "R"}, "right"),
-        ({"Laterality": "L", "ImageLaterality": "U"}, "left"),
+        ({"Laterality": "L", "BodyPartExamined": "KIDNEY"}, "left"),
         ({"AnatomicRegionSequence": LEFT_KIDNEY}, "left"),
         ({"AnatomicRegionSequence": LEFT_KIDNEY, "Laterality": "R"}, None),
         ({"Laterality": "L", "ImageLaterality": "B"}, None),
@@ -244,5 +244,5 @@ def test_a_kidneys_side_is_the_one_that_the_header_states(path, attributes, side
 
 
 def test_two_kidneys_on_one_screen_get_no_side(path):
-    save(dual_screen(FRAME, 0.4, FRAME, 0.4, Laterality="R"), path)
+    save(dual_screen(FRAME, 0.4, FRAME, 0.4, ImageLaterality="R"), path)
     assert [finding.side for finding in analyse(path, ScriptedAnalyser(KIDNEY, RENAL_CYST)).findings] == [None] * 4

@@ -202,6 +202,12 @@ def test_deep_grey_is_scaled_to_8_bits(path, used, stored, command):
     assert error(by_dcmtk(command, save(image, path)), GREY) == 0
 
 
+@pytest.mark.parametrize("keyword", ["BitsStored", "PixelRepresentation"])
+def test_an_empty_attribute_with_one_usual_value_costs_nothing(path, keyword):
+    pixels = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    assert np.array_equal(next(read_frames(save(wrap_frames(pixels, 0.3, **{keyword: None}), path), [1])), pixels)
+
+
 def test_implicit_vr_in_a_file_that_says_explicit(path):
     dcmwrite(path, wrap_frames(GREY, 0.3), implicit_vr=True, little_endian=True, force_encoding=True)
     assert error(path, GREY) == 0

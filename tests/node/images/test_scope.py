@@ -125,6 +125,11 @@ def modes(bits):
     return {"ImageType": ["ORIGINAL", "PRIMARY", "ABDOMINAL", bits]}
 
 
+def test_a_grey_elastogram_beside_its_b_mode_pane_is_not_measured(analyse):
+    result = analyse(dual_screen(GREY, 0.3, GREY, 0.3, **modes("0201")))
+    assert (result.status, result.reason) == ("skipped", scope.ELASTOGRAPHY)
+
+
 def regions(*items):
     return {"SequenceOfUltrasoundRegions": list(items)}
 
@@ -158,6 +163,8 @@ def test_the_header_rules_out_other_modes(analyse, attributes, reason):
     [
         {"ContrastBolusAgent": ""},
         {"ContrastBolusAgent": "None"},
+        {"ContrastBolusAgent": "n/a"},
+        {"ContrastBolusAgent": "--"},
         {"UltrasoundColorDataPresent": 1},
         {"BodyPartExamined": "HEART", "StudyDescription": "Chest wall"},
         {"SOPClassUID": "1.2.840.10008.5.1.4.1.1.6"},

@@ -147,3 +147,11 @@ def test_every_real_scanners_header_gives_valid_results(study, tmp_path):
         found[path.name] = [fault for fault in faults if not any(uid in fault for uid in own_uids)]
     assert len(paths) > 20
     assert {name: listed for name, listed in found.items() if listed} == {}
+
+
+def test_an_issuer_written_as_text_and_not_as_a_sequence_is_left_out(study):
+    dataset = pydicom.dcmread((image := study.add(liver(), AccessionNumber="A1")).path)
+    dataset.add_new("IssuerOfAccessionNumberSequence", "LO", "WARD")
+    dataset.save_as(image.path)
+    sr = study.results().sr
+    assert (sr.AccessionNumber, sr.get("IssuerOfAccessionNumberSequence")) == ("A1", None)
