@@ -1,9 +1,11 @@
 """From the findings on a clip's sampled frames to one finding for each organ and each lesion that persists."""
 
 import math
+import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -73,8 +75,10 @@ def follow(frames: Sequence[Sequence[Finding]]) -> list[Finding]:
     agreement = {each.place: -1 for seen in suspects for each in seen} | {each.place: 1 for each in lesions}
     organs = [
         _best_organ(seen, agreement)
-        for seen in groups.values()
-        if not seen[0].finding.is_lesion and len({each.step for each in seen}) >= needed
+        for group in groups.values()
+        if not group[0].finding.is_lesion
+        for seen in _by_scan(group)
+        if len({each.step for each in seen}) >= needed
     ]
     return [each.finding for each in organs + lesions]
 
@@ -95,6 +99,16 @@ def _best(sightings: Sequence[_Sighting]) -> _Sighting:
     return max(by_width[leaked:], key=lambda each: each.merit)
 
 
+def _by_scan(sightings: Sequence[_Sighting]) -> list[list[_Sighting]]:
+    """One organ's sightings, apart for each scan of a dual screen that its header gives as one pane."""
+    fullest = statistics.mode(each.step for each in sightings)
+    centres = [each.centre for each in sightings if each.step == fullest]
+    scans: dict[tuple[float, float], list[_Sighting]] = defaultdict(list)
+    for each in sightings:
+        scans[min(centres, key=partial(math.dist, each.centre))].append(each)
+    return list(scans.values())
+
+
 def _best_organ(sightings: Sequence[_Sighting], agreement: dict[tuple[int, int], int]) -> _Sighting:
     """A kidney is best where its length can be measured, whatever else is on that frame."""
     if measured := [each for each in sightings if each.finding.calipers]:
@@ -109,7 +123,8 @@ def _persistent(sightings: Sequence[_Sighting], needed: int) -> list[_Sighting]:
     tracks = [(_best(track), {each.step for each in track}) for track in _tracks(sightings) if len(track) >= needed]
     for best, steps in sorted(tracks, key=lambda track: -track[0].merit):
         for known, known_steps in lesions:
-            if best.distance(known) < _RETURN and not steps & known_steps:
+            alike = best.distance(known) < _RETURN and best.finding.assessment == known.finding.assessment
+            if alike and not steps & known_steps:
                 known_steps |= steps
                 break
         else:

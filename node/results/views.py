@@ -90,14 +90,14 @@ class View:
         return self.likeness(other) >= MIN_LIKENESS
 
     def likeness(self, other: "View") -> float:
-        """1 where the speckle round both findings is the same, and about 0 where it is unrelated."""
+        """1 where the speckle round both findings is the same, and about 0 where it is unrelated or there is none."""
         (own, _), (others, _) = speckles = self._speckle, other._speckle
         low, high = np.maximum(own[0], others[0]), np.minimum(own[1], others[1])
         first, second = (
             texture[low[1] - y : high[1] - y, low[0] - x : high[0] - x].astype(np.float32)
             for ((x, y), _), texture in speckles
         )
-        return float(1 - np.nansum((first - second) ** 2) / max(np.nansum(first**2 + second**2), 1))
+        return float(2 * np.nansum(first * second) / max(np.nansum(first**2 + second**2), 1))
 
 
 def _stored(caliper: Caliper, scale: tuple[float, float] | None) -> Caliper:

@@ -7,11 +7,11 @@ from models.tracking import follow
 ALGORITHM = Algorithm("scripted", "1.0", "0" * 64, ())
 
 
-def seen(kind=LIVER_MASS, x=100, width=40, detection=0.9, region=0, caliper=LONG_AXIS):
+def seen(kind=LIVER_MASS, x=100, width=40, detection=0.9, caliper=LONG_AXIS, **fields):
     """A square finding, as a function of its frame."""
     ring = tuple((x + dx * width / 2, 100 + dy * width / 2) for dx, dy in ((-1, -1), (1, -1), (1, 1), (-1, 1)))
     calipers = (Caliper(caliper, ring[:2], width / 2),) if caliper else ()
-    return lambda frame: Finding(kind, frame, (ring,), ALGORITHM, calipers, {"detection": detection}, region=region)
+    return lambda frame: Finding(kind, frame, (ring,), ALGORITHM, calipers, {"detection": detection}, **fields)
 
 
 def liver(width=300):
@@ -93,6 +93,19 @@ def test_the_liver_is_not_reported_from_a_frame_with_a_lesion_that_fell():
 def test_a_kidney_is_reported_where_its_length_is_greatest():
     frames = [seen(KIDNEY, width=width, caliper=LENGTH) for width in (190, 205, 200)]
     assert followed(seen(KIDNEY, width=260, caliper=None), *frames) == [(KIDNEY, 3)]
+
+
+def test_two_kidneys_side_by_side_in_one_pane_are_both_kept():
+    frames = [
+        [seen(KIDNEY, x=150, width=one, caliper=LENGTH), seen(KIDNEY, x=450, width=other, caliper=LENGTH)]
+        for one, other in ((200, 170), (190, 175), (195, 180))
+    ]
+    assert followed(*frames, frames[1][1]) == [(KIDNEY, 1), (KIDNEY, 3)]
+
+
+def test_a_suspicious_mass_is_not_taken_for_the_return_of_an_indeterminate_one():
+    first, second = seen(assessment="indeterminate"), seen(width=36, assessment="suspicious")
+    assert followed(*[first] * 3, [], [], *[second] * 3) == [(LIVER_MASS, 1), (LIVER_MASS, 6)]
 
 
 @pytest.mark.parametrize("seed", range(10))

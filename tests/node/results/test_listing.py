@@ -107,6 +107,12 @@ def test_findings_at_one_place_on_different_stills_stay_apart_and_are_not_counte
     assert "this is not a count of lesions" in study.results().says("Summary")[-1]
 
 
+def test_views_with_no_speckle_to_compare_stay_apart(study):
+    for grey in (0, 40):
+        study.add(liver(), lesion(), pixels=np.full_like(speckle(0), grey))
+    assert len(listed(study)) == 2
+
+
 @pytest.mark.parametrize("source", [LIVER_AUL, KIDNEY_NORMAL])
 def test_on_real_frames_twins_are_joined_and_other_frames_are_not(study, source):
     frames = [example.read()[:480, :640] for example in read_set(real_data(), source, "val")]
