@@ -6,8 +6,17 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from db.errors import RecordError
 
-_AGO = re.compile(r"(\d{1,5}) ?(m|min|minute|h|hour|d|day|w|week)s?(?: ago)?")
-_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_UNITS = {
+    **{name: name for name in ("second", "minute", "hour", "day", "week", "month", "year")},
+    **{"s": "second", "min": "minute", "h": "hour", "d": "day", "w": "week", "y": "year"},
+}
+_AGO = re.compile(rf"(\d{{1,5}}) ?({'|'.join(_UNITS)})s?(?: ago)?")
+# dateutil would make some time of each of these, and not the one that was meant.
+_MISREAD = re.compile(
+    r"^(\d{1,3}|\d{5,7})$"
+    r"|\d ?(H|M|S|HOURS?|MINUTES?|SECONDS?)\b"  # a span, such as 1h30m
+    r"| - |\d{4}-\d+-\d.*\d{4}-\d+-\d|\d{8}\D+\d{8}"  # two dates
+)
 _FIELDS = ("year", "month", "day", "hour", "minute", "second", "microsecond")
 
 
@@ -29,11 +38,13 @@ def read_period(text: str, zone: tzinfo | None = None) -> tuple[datetime, dateti
 
     words = " ".join(text.split()).lower()
     now = datetime.now(UTC).astimezone(zone)
-    if ago := _AGO.fullmatch("0m" if words == "now" else words):
-        moment = now.astimezone(UTC) - timedelta(**{_UNITS[ago[2][0]]: int(ago[1])})
-        return moment, moment
+    if re.fullmatch(r"\d{1,5} ?m( ago)?", words):
+        raise RecordError(f"{words!r} could be minutes or months: write it like 6 min or 6 months.")
     words = words.replace("today", f"{now:%Y-%m-%d}").replace("yesterday", f"{now - timedelta(days=1):%Y-%m-%d}")
     try:
+        if ago := _AGO.fullmatch("0s" if words == "now" else words):
+            moment = now.astimezone(UTC) - relativedelta(**{f"{_UNITS[ago[2]]}s": int(ago[1])})
+            return moment, moment
         start, finest = _parse(words.upper(), now)
         end = start + relativedelta(**{f"{finest}s": 1})
         return _placed(start, zone), _placed(end, zone)
@@ -53,7 +64,7 @@ def _parse(words: str, now: datetime) -> tuple[datetime, str]:
     from dateutil.parser import parse
 
     words = re.sub(r"(UTC|GMT)(?=[+-])", "", words)  # dateutil reads GMT+3 as POSIX does, three hours behind
-    if len(words) > 80 or re.fullmatch(r"\d{1,3}|\d{5,7}", words):
+    if len(words) > 80 or _MISREAD.search(words):
         raise ValueError(words)
     numbers = re.search(r"(?<![\d:./-])(\d\d?)[./ -](\d\d?)(?![\d:])", words)
     if numbers and int(numbers[1]) != int(numbers[2]) and max(int(numbers[1]), int(numbers[2])) <= 12:
@@ -64,11 +75,14 @@ def _parse(words: str, now: datetime) -> tuple[datetime, str]:
         for default in ("2000-01-01 00:00:00.000000", "2004-03-02 01:01:01.000001")
     )
     typed = [field for field in _FIELDS if getattr(low, field) == getattr(high, field)]
-    if not typed:
+    if not typed or typed[0] == "day":
         raise ValueError(words)
+    if typed[0] == "month" and (low.month, low.day) > (now.month, now.day):
+        raise RecordError(f"{words!r} has yet to come this year: add the year that you mean.")
     if typed[-1] == "microsecond" and not low.microsecond:
         typed.pop()
-    return low.replace(**{field: getattr(now, field) for field in _FIELDS[: _FIELDS.index(typed[0])]}), typed[-1]
+    implied = {field: getattr(now, field) for field in _FIELDS[: _FIELDS.index(typed[0])]}
+    return low.replace(**implied), "minute" if typed[-1] == "hour" else typed[-1]  # "until 2 pm" doesn't last until 3
 
 
 def _offset_only(name: str | None, offset: int | None) -> int | None:

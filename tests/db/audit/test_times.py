@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from db.audit import times
 from db.audit.times import read_period, show_time, zone_named
 from db.errors import RecordError
 
@@ -28,6 +29,7 @@ DAYS = [
         ("March 2026", ("2026-03-01 00:00:00 +01:00", "2026-04-01 00:00:00 +02:00")),
         ("2026-03-29", ("2026-03-29 00:00:00 +01:00", "2026-03-30 00:00:00 +02:00")),
         ("2026-03-04 2:30 pm", ("2026-03-04 14:30:00 +01:00", "2026-03-04 14:31:00 +01:00")),
+        ("4 March 2026 2pm", ("2026-03-04 14:00:00 +01:00", "2026-03-04 14:01:00 +01:00")),
         ("2026-03-04T14:30:05Z", ("2026-03-04 15:30:05 +01:00", "2026-03-04 15:30:06 +01:00")),
         ("2026-03-04 14:30 GMT+3", ("2026-03-04 12:30:00 +01:00", "2026-03-04 12:31:00 +01:00")),
         (DAY[0], (DAY[0], "2026-03-14 00:00:01 +01:00")),
@@ -43,6 +45,25 @@ def test_dates_that_count_from_now():
         assert abs(datetime.now(UTC) - timedelta(days=7) - read_period(typed, BERLIN)[0]) < timedelta(minutes=9)
 
 
+def test_in_january_last_months_dates_are_not_taken_for_the_coming_decembers(monkeypatch):
+    class January(datetime):
+        now = staticmethod(lambda zone: datetime(2027, 1, 4, 12, tzinfo=zone))
+
+    monkeypatch.setattr(times, "datetime", January)
+    for typed, start in {
+        "4 January": "2027-01-04 00:00:00",
+        "January": "2027-01-01 00:00:00",
+        "30 seconds": "2027-01-04 11:59:30",
+        "6 min": "2027-01-04 11:54:00",
+        "6 months ago": "2026-07-04 12:00:00",
+        "1y": "2026-01-04 12:00:00",
+    }.items():
+        assert show_time(read_period(typed, UTC)[0], UTC) == f"{start} +00:00"
+    for typed in ("28 December", "December"):
+        with pytest.raises(RecordError, match="add the year"):
+            read_period(typed, UTC)
+
+
 def test_a_span_back_across_a_change_of_the_clocks_is_exact():
     for days in range(30, 360, 30):
         assert abs(read_period(f"{days}d", BERLIN)[0] - read_period(f"{days}d", UTC)[0]) < timedelta(minutes=9)
@@ -55,6 +76,9 @@ def test_a_span_back_across_a_change_of_the_clocks_is_exact():
         ("3.4.26", "day first or month first"),
         ("Wed 03/04/2026", "day first or month first"),
         ("14:30 03/04/2026", "day first or month first"),
+        ("6m", "minutes or months"),
+        *((typed, "is not a date") for typed in ("14.30", "1h30m", "99999y", "2026-03-01 - 2026-03-14")),
+        ("20260301-20260314", "is not a date"),
         ("2026-03-04 10:00 CST", "different things"),
         *((typed, "is not a date") for typed in ("2026-02-30", "soon", "12", "", "9" * 500, "monday", "9999-12-31")),
     ],
