@@ -22,6 +22,8 @@ _ALTERED_BY_SPREADSHEETS = re.compile(
     rf"|\d+[-/ ]?{_MONTH}(?:[-/ ]?\d+)?|{_MONTH}[-/ ]?\d+|true|false)\Z",
     re.IGNORECASE,
 )
+# Where the list separator is a semicolon, a spreadsheet ignores our quotes and starts a cell at each ; and line break.
+_INNER_FORMULA = re.compile(r"""(?<=[;\r\n])(?=[\t "]*[=+\-@\uff1d\uff0b\uff0d\uff20'])""")
 
 
 class Format(StrEnum):
@@ -48,7 +50,7 @@ def json_line(event: Event, zone: tzinfo | None = None) -> str:
 @lru_cache(4096)  # most cells repeat those of the rows before
 def as_text(value: str | None) -> str | None:
     """A leading apostrophe keeps a spreadsheet from running a cell, or from turning 00123 into 123."""
-    return "'" + value if value and _ALTERED_BY_SPREADSHEETS.match(value) else value
+    return value and "'" * bool(_ALTERED_BY_SPREADSHEETS.match(value)) + _INNER_FORMULA.sub("'", value)
 
 
 def _time(event: Event, zone: tzinfo | None) -> str:

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 from datetime import UTC
 from itertools import islice, repeat
 
@@ -17,6 +18,14 @@ def test_csv_reads_back_and_runs_nothing():
     (row,) = csv.DictReader(io.StringIO(b"".join(export([AWKWARD], Format.CSV, UTC)).decode("utf-8-sig"), newline=""))
     assert (row["patient_id"], row["reason"]) == ("'=1+1", AWKWARD.reason)
     assert row["time"] == "1970-01-01T00:00:00.000000+00:00"
+
+
+@pytest.mark.parametrize("value", ["x;=1+1;", 'x;"=1+1', "x\n@A1", "x; -1;'y"])
+def test_csv_runs_nothing_where_cells_end_at_semicolons(value):
+    text = b"".join(export([EVENT._replace(patient_id=value)], Format.CSV)).decode("utf-8-sig")
+    cells = [cell for row in csv.reader(io.StringIO(text, newline=""), delimiter=";") for cell in row]
+    assert len(cells) > 2 and not any(cell.lstrip(' "').startswith(tuple("=+-@")) for cell in cells)
+    assert re.sub("""(^|[;\r\n])'""", r"\1", as_text(value)) == value
 
 
 def test_json_lines_keep_every_value_as_it_is():
