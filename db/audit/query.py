@@ -11,12 +11,13 @@ from sqlalchemy import ColumnElement, Connection, Engine, Select, func, or_, sel
 
 from db.audit.actions import Action, Outcome
 from db.audit.chain import Event, microseconds
-from db.audit.tables import UNSUCCESSFUL, events
+from db.audit.tables import REPORTS, UNSUCCESSFUL, events
 from db.audit.times import read_period
 from db.audit.trail import storable
 from db.errors import RecordError
 
 BATCH = 2000
+KINDS = ("sr", "seg", "key_image", "original")
 _NARROW = ("study_uid", "accession_number", "patient_id")
 
 
@@ -68,6 +69,10 @@ def read_query(typed: Mapping[str, str | None], zone: tzinfo | None = None) -> Q
         if outcome.lower() not in list(Outcome):
             raise RecordError(f"There is no outcome {outcome!r}: give one of {', '.join(Outcome)}.")
         fields["outcome"] = Outcome(outcome.lower())
+    if kind := fields.get("kind"):
+        fields["kind"] = kind.lower().replace(" ", "_").replace("-", "_")
+        if fields["kind"] not in KINDS:
+            raise RecordError(f"There is no kind of object {kind!r}: give one of {', '.join(KINDS)}.")
     for name, end in (("since", 0), ("until", 1)):  # "until 4 March" includes that day
         if name in fields:
             fields[name] = read_period(fields[name], zone)[end]
@@ -129,8 +134,10 @@ def _matching(connection: Connection, query: Query, through: int | None) -> Sele
         wanted["action"] = actions_named(query.action)
     narrow = not wanted.keys().isdisjoint(_NARROW)
     by_outcome = query.outcome not in (None, Outcome.SUCCESS) and not narrow
+    kind = query.kind and query.kind.lower()
+    by_report = wanted.get("action") == [Action.RESULT_CREATE] and kind == "sr" and not narrow
     conditions: list[Any] = [
-        (events.c[name].concat("") if position or by_outcome else events.c[name]).in_(values)
+        (events.c[name].concat("") if position or by_outcome or by_report else events.c[name]).in_(values)
         for position, (name, values) in enumerate(wanted.items())
     ]
     if query.outcome is not None:
@@ -139,8 +146,10 @@ def _matching(connection: Connection, query: Query, through: int | None) -> Sele
         conditions.append(UNSUCCESSFUL)
     if query.model is not None:
         conditions.append(_made_by(query.model))
-    if query.kind is not None:
-        conditions.append(events.c.details.contains(f'"kind":{json.dumps(query.kind.lower())}', autoescape=True))
+    if by_report:
+        conditions.append(REPORTS)
+    elif kind is not None:
+        conditions.append(events.c.details.contains(f'"kind":{json.dumps(kind)}', autoescape=True))
     if period := _within(events.c.time_us, query):
         conditions += _within(events.c.time_us + 0, query)
         if not narrow:

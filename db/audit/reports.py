@@ -49,9 +49,11 @@ class PatientReport:
 def patient_report(engine: Engine, patient_id: str, through: int | None = None) -> PatientReport:
     found = list(stream(engine, Query(patient_id=patient_id), through=through))
     # An event that knew only the study or accession number is about this patient too. One that names another is not.
-    others = [Query(study_uid=uid) for uid in {event.study_uid for event in found} if uid]
-    others += [Query(accession_number=number) for number in {event.accession_number for event in found} if number]
-    studies = {None} | {event.study_uid for event in found}
+    # A search holds whatever was typed, so it ties no study to a patient.
+    known = [event for event in found if event.action not in (Action.AUDIT_QUERY, Action.AUDIT_EXPORT)]
+    studies = {None} | {event.study_uid for event in known}
+    others = [Query(study_uid=uid) for uid in studies if uid]
+    others += [Query(accession_number=number) for number in {event.accession_number for event in known} if number]
     unnamed = {
         event
         for query in others

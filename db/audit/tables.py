@@ -38,6 +38,10 @@ for _name in ("actor", "ae_title", "patient_id", "accession_number", "study_uid"
 UNSUCCESSFUL = text("outcome <> 'success'")
 Index("ix_audit_events_unsuccessful", events.c.id, sqlite_where=UNSUCCESSFUL, postgresql_where=UNSUCCESSFUL)
 
+# One event in a hundred. Joining '' keeps the planner from choosing the action's index, which has every SEG too.
+REPORTS = text("""action || '' = 'result.create' AND details LIKE '%"kind":"sr"%'""")
+Index("ix_audit_events_reports", events.c.id, sqlite_where=REPORTS, postgresql_where=REPORTS)
+
 forwarding = Table(
     "audit_forwarding",
     Base.metadata,

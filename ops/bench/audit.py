@@ -66,6 +66,11 @@ def measure(folder: Path, events: int, url: str | None = None, *, whole: bool = 
                 assert query(*identity)
                 milliseconds.append(round((time.perf_counter() - start) * 1000, 1))
             figures[name] = {"median_ms": median(milliseconds), "slowest_ms": max(milliseconds)}
+        start = time.perf_counter()
+        reports = sum(
+            1 for _ in stream(engine, Query(action=Action.RESULT_CREATE, kind="sr", model="liver_mass@1.0.0"))
+        )
+        figures["model_reports"] = {"reports": reports, "seconds": round(time.perf_counter() - start, 2)}
     for task in ("verify", "export") if whole else ():
         with ProcessPoolExecutor(1, get_context("spawn")) as process:  # its peak memory is then the task's own
             figures[task] = process.submit(_whole_trail, task, folder, url).result()

@@ -51,6 +51,7 @@ def upgrade() -> None:
     op.create_index("ix_audit_events_action", "audit_events", ["action", "id"])
     partial = {name: ([name, "id"], f"{name} IS NOT NULL") for name in INDEXED}
     partial["unsuccessful"] = (["id"], "outcome <> 'success'")
+    partial["reports"] = (["id"], """action || '' = 'result.create' AND details LIKE '%"kind":"sr"%'""")
     for name, (columns, condition) in partial.items():
         where = sa.text(condition)
         op.create_index(f"ix_audit_events_{name}", "audit_events", columns, sqlite_where=where, postgresql_where=where)

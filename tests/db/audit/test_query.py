@@ -91,6 +91,11 @@ def test_the_patient_report_has_all_of_theirs_and_nobody_elses(database):
     ]
 
 
+def test_a_search_for_one_patient_and_anothers_study_joins_no_reports(database):
+    note(database, Action.AUDIT_QUERY, **Query(patient_id="7", accession_number="A1").as_audited())
+    assert ids(patient_report(database.engine, "7").events) == [2, 5, 12]
+
+
 def test_a_model_versions_reports_are_listed_once_each(database):
     assert ids(found(database, action="result.create", kind="SR", model="liver_mass@1.1")) == [3]
 
@@ -101,6 +106,7 @@ def test_a_model_versions_reports_are_listed_once_each(database):
     [
         *(({field: "x", **WIDE}, field) for field in ("patient_id", "study_uid", "accession_number")),
         ({"ae_title": "US1", "action": "study.view", "outcome": Outcome.REFUSED}, "unsuccessful"),
+        ({"action": "result.create", "kind": "sr", "model": "1.1", "outcome": Outcome.SUCCESS}, "reports"),
         ({"action": "user", "destination": "pacs"}, "action"),
     ],
 )
@@ -120,6 +126,7 @@ def test_a_query_uses_the_index_of_its_narrowest_field(database, asked, index):
     [
         ({"action": "study.veiw"}, "did you mean study.view"),
         ({"outcome": "ok"}, "success, failure, refused"),
+        ({"kind": "report"}, "sr, seg, key_image, original"),
         ({"patient_id": " "}, "patient id to look for is empty"),
         ({"since": "2026-03-05", "until": "2026-03-04"}, "swap"),
     ],
