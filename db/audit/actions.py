@@ -15,13 +15,17 @@ class Action(StrEnum):
     NODE_START = "node.start"
     NODE_STOP = "node.stop"
     CONFIG_CHANGE = "config.change"
+    MODEL_ADD = "model.add"
+    MODEL_SWITCH = "model.switch"
     MODEL_CHANGE = "model.change"
 
     ASSOCIATION_OPEN = "association.open"
     ASSOCIATION_CLOSE = "association.close"
     OBJECT_RECEIVE = "object.receive"
     OBJECT_COMPARE = "object.compare"
+    LAB_RECEIVE = "lab.receive"
     IMAGE_ANALYSE = "image.analyse"
+    IMAGE_EXPLAIN = "image.explain"
     RESULT_CREATE = "result.create"
 
     DELIVERY_SEND = "delivery.send"

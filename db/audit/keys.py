@@ -44,6 +44,12 @@ class Keys:
         self._read()
         return next(reversed(self._secrets)) if self._secrets else self.add()
 
+    def oldest(self) -> str | None:
+        """The first key's ID, which tells one trail from another."""
+        if not self._secrets:
+            self._read()
+        return next(iter(self._secrets), None)
+
     def after(self, key_id: str | None) -> str:
         """The key to rotate to: one that was put in the file after this one, or else a new one."""
         self._read()

@@ -29,7 +29,10 @@ class SyslogSettings(BaseModel):
 
 
 class AuditSettings(BaseModel):
-    """Where the secrets and checkpoints lie. Both default to places under `data_dir/audit`."""
+    """Where the secrets and checkpoints lie. Both default to places under `data_dir/audit`.
+
+    With no `checkpoint_dir`, the checkpoints are also copied to `DATA_DIR-checkpoints`.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

@@ -5,6 +5,7 @@ import re
 import socket
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 from weakref import WeakKeyDictionary
@@ -55,12 +56,21 @@ def head(connection: Connection) -> Event | None:
 
 
 class Trail:
-    """Holds the keys and knows where the checkpoints lie. Making one touches neither the disk nor the database."""
+    """Holds the keys and knows where the checkpoints lie. Making one opens neither a file nor the database."""
 
     def __init__(self, settings: AuditSettings, data_dir: Path) -> None:
         self.keys = Keys(settings.key_file or data_dir / "audit" / "keys")
         self.checkpoint_dir = settings.checkpoint_dir or data_dir / "audit" / "checkpoints"
+        self.beside_dir = None if settings.checkpoint_dir else Path(f"{data_dir.resolve()}-checkpoints")
         self.host = storable(socket.gethostname()) or "localhost"
+
+    @property
+    def copy_dir(self) -> Path | None:
+        """By default checkpoints are also kept beside the data folder, where putting that folder back leaves them.
+
+        They lie under the first key's ID, so that a new node in the same place isn't taken for a cut-off old one.
+        """
+        return self.beside_dir / first if self.beside_dir and (first := self.keys.oldest()) else None
 
     def record(
         self,
@@ -103,6 +113,9 @@ class Trail:
         with engine.connect() as connection:
             if newest := head(connection):
                 write_checkpoint(self.checkpoint_dir, newest, self.keys, connection)
+                if copy_dir := self.copy_dir:
+                    with suppress(OSError):  # the node may have no place there, and every verification then says so
+                        write_checkpoint(copy_dir, newest, self.keys, connection)
 
     def _append(self, connection: Connection, drafts: list[_Draft]) -> None:
         if connection.dialect.name == "postgresql":

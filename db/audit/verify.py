@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, Engine, func, select
@@ -46,12 +47,25 @@ class Gap:
 
 @dataclass(frozen=True)
 class Anchoring:
-    """What the checkpoints say: `newest` is borne out by the database, and those in `lost` are not."""
+    """What the checkpoints say: `newest` is borne out by the database, and those in `lost` are not.
+
+    `unfilled` is the folder beside the data folder, if it should have copies of them and has none.
+    """
 
     newest: Checkpoint | None
     gaps: list[Gap]
     lost: list[Checkpoint]
     damage: Damage | None
+    unfilled: Path | None
+
+    @property
+    def warning(self) -> str | None:
+        if self.newest is None or self.unfilled is None:
+            return None
+        return (
+            "Every checkpoint lies in the data folder, so putting back an older copy of that folder would not show:"
+            f" let the node write to {self.unfilled}, or set audit.checkpoint_dir."
+        )
 
     def sentence(self, zone: tzinfo | None = None) -> str:
         if self.newest is None:
@@ -143,7 +157,8 @@ def is_authentic(connection: Connection, keys: Keys, event: Event) -> bool:
 
 def check_checkpoints(connection: Connection, trail: Trail) -> Anchoring:
     """Quick, whatever the trail's length. The files are read first, so the database can't lag behind them."""
-    files = read_checkpoints(trail.checkpoint_dir)
+    copies = read_checkpoints(trail.copy_dir) if trail.copy_dir else {}
+    files = copies | read_checkpoints(trail.checkpoint_dir)
     restores = [
         event
         for event in reversed(
@@ -157,7 +172,10 @@ def check_checkpoints(connection: Connection, trail: Trail) -> Anchoring:
     excused = {mac for event in restores for mac in event.facts["checkpoints"]}
     newest, lost, damage = None, [], None
     for path, checkpoint in files.items():
-        if checkpoint is None or not checkpoint.is_signed_by(trail.keys):
+        # A restore from before a rotation can lose the key along with the events that it signed.
+        if checkpoint is None or not (
+            checkpoint.is_signed_by(trail.keys) or _lost_with_key(connection, trail, checkpoint)
+        ):
             damage = Damage(None, f"The checkpoint {path} was changed, or its key is not in {trail.keys.path}.")
         elif checkpoint.is_borne_out(connection):
             newest = checkpoint if newest is None or checkpoint.id > newest.id else newest
@@ -170,7 +188,11 @@ def check_checkpoints(connection: Connection, trail: Trail) -> Anchoring:
             f"Event {first} and those after it, up to at least {max(each.id for each in lost)}, were cut off or"
             " replaced. If the database was rightly restored from a backup, run `sononode audit acknowledge-restore`.",
         )
-    return Anchoring(newest, gaps, lost, damage)
+    return Anchoring(newest, gaps, lost, damage, None if copies else trail.beside_dir)
+
+
+def _lost_with_key(connection: Connection, trail: Trail, checkpoint: Checkpoint) -> bool:
+    return trail.keys.find(checkpoint.key_id) is None and not checkpoint.is_borne_out(connection)
 
 
 def _first_lost(connection: Connection, lost: list[Checkpoint]) -> int:
@@ -191,5 +213,5 @@ def describe_restore(engine: Engine, trail: Trail) -> dict[str, Any]:
         "first": verdict.damage.event,
         "last": last.id,
         "last_time_us": last.time_us,
-        "checkpoints": [checkpoint.mac for checkpoint in lost],
+        "checkpoints": sorted({checkpoint.mac for checkpoint in lost}),
     }

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,6 +18,8 @@ from db.audit.export import Format, export, json_line
 from db.audit.times import show_time, zone_named
 from db.errors import RecordError
 from ops.cli.options import ConfigFile
+from ops.cli.record import opened_record
+from ops.cli.terminal import printable
 
 if TYPE_CHECKING:
     from db.audit.query import Query
@@ -156,7 +158,7 @@ def patient(
                     f"{column}: {name}" for column, name in zip(columns, tally.names, strict=True) if name
                 )
                 period = f"{show_time(tally.first, zone)} to {show_time(tally.last, zone)}"
-                print(f"  {_printable(names)}\n    {_printable(tally.summary)}; {period}")
+                print(f"  {printable(names)}\n    {printable(tally.summary)}; {period}")
         print("Events")
     _print(report.events, zone, as_json)
 
@@ -198,8 +200,9 @@ def verify_trail(timezone: Zone = None, config: ConfigFile = None) -> None:
             task = bar.add_task("Verifying", total=total)
             verdict = verify(database.engine, database.trail, lambda done: bar.update(task, completed=done))
         anchoring = verdict.anchoring
-        for line in (*verdict.sentences, anchoring.sentence(zone), *(gap.sentence(zone) for gap in anchoring.gaps)):
-            print(_printable(line))
+        gaps = (gap.sentence(zone) for gap in anchoring.gaps)
+        for line in filter(None, (*verdict.sentences, anchoring.sentence(zone), anchoring.warning, *gaps)):
+            print(printable(line))
         _record(database, Action.AUDIT_VERIFY, **verdict.as_audited())
     raise typer.Exit(verdict.damage is not None)
 
@@ -232,15 +235,8 @@ def rotate_key(config: ConfigFile = None) -> None:
 def _opened(config: Path | None) -> Iterator["Database"]:
     from sqlalchemy.exc import DBAPIError
 
-    from db.database import Database
-    from node.config import load_settings
-
-    gc.freeze()  # or a quarter of a short command's time goes on collecting SQLAlchemy's classes at the exit
-    settings = load_settings(config)
-    # Opening would make an empty database, and a command run in the wrong folder would then find all well.
-    if not settings.database_url and not (settings.data_dir / "sononode.db").exists():
-        raise RecordError(f"There is no database in {settings.data_dir}: name the node's configuration with --config.")
-    with closing(Database(settings.data_dir, settings.database_url, settings.audit)) as database:
+    with opened_record(config) as (_, database):
+        gc.freeze()  # or a quarter of a short command's time goes on collecting SQLAlchemy's classes at the exit
         try:
             yield database
         except DBAPIError as error:
@@ -275,9 +271,4 @@ def _print(events: Iterable[Event], zone: tzinfo | None, as_json: bool) -> None:
 
 def _line(event: Event, zone: tzinfo | None) -> str:
     facts = "  ".join(f"{name}={value}" for name in _SHOWN if (value := getattr(event, name)))
-    return _printable(f"{event.id:>7}  {show_time(event.time, zone)}  {event.action:<17}  {event.outcome:<7}  {facts}")
-
-
-def _printable(text: str) -> str:
-    """A sender's text must neither steer the terminal nor start a line that passes for another event."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return printable(f"{event.id:>7}  {show_time(event.time, zone)}  {event.action:<17}  {event.outcome:<7}  {facts}")

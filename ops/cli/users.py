@@ -1,19 +1,15 @@
 """`sononode users`."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from db.audit.actors import local_actor
 from db.errors import RecordError
 from ops.cli.options import ConfigFile
-
-if TYPE_CHECKING:
-    from db.database import Database
+from ops.cli.record import opened_record
 
 users = typer.Typer(help="Manage the console's accounts.", no_args_is_help=True)
 
@@ -33,11 +29,13 @@ def add(
 ) -> None:
     """Add an account. The password is asked for, or read from standard input."""
     from db.users import add_user
+    from node.changes import without_login
 
-    with _opened(config) as database:
+    with opened_record(config, may_be_new=True) as (_, database):
         chosen = _password(generate)
         add_user(database, name, chosen, roles=role, full_name=full_name, actor=local_actor())
-    print(f"Added {name} to {database.engine.url}" + (f" with the password {chosen}" if generate else "."))
+    place = without_login(str(database.engine.url))
+    print(f"Added {name} to {place}" + (f" with the password {chosen}" if generate else "."))
 
 
 @users.command("list")
@@ -47,7 +45,7 @@ def list_users(config: ConfigFile = None) -> None:
 
     from db.users import User
 
-    with _opened(config) as database, database.read() as session:
+    with opened_record(config) as (_, database), database.read() as session:
         found = session.scalars(select(User).order_by(User.name)).all()
     for user in found:
         print(f"{user.name:<20} {','.join(user.roles):<29} {user.full_name}{' (disabled)' * user.disabled}")
@@ -91,19 +89,10 @@ def enable(name: Name, config: ConfigFile = None) -> None:
     print(f"Enabled {name}.")
 
 
-@contextmanager
-def _opened(config: Path | None) -> Iterator["Database"]:
-    from node.config import load_settings
-    from node.context import open_database
-
-    with closing(open_database(load_settings(config))) as database:
-        yield database
-
-
 def _change(config: Path | None, name: str, **changes: Any) -> None:
     from db.users import change_user
 
-    with _opened(config) as database:
+    with opened_record(config) as (_, database):
         change_user(database, name, actor=local_actor(), **changes)
 
 

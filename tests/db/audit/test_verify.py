@@ -165,7 +165,7 @@ class TestKeysAndCheckpoints:
         assert str(path) in verdict_of(database).damage.message
 
     def test_it_says_when_no_checkpoint_is_left(self, database):
-        for path in database.trail.checkpoint_dir.iterdir():
+        for path in (*database.trail.checkpoint_dir.iterdir(), *database.trail.copy_dir.iterdir()):
             path.unlink()
         assert "No checkpoint" in verdict_of(database).anchoring.sentence()
 

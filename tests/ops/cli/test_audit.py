@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,37 @@ def test_a_restored_file_fails_until_it_is_acknowledged(database):
     result = run("verify")
     assert result.exit_code == 0 and "Known gap: a restore lost events 4 to at least 5" in result.stdout
     assert [event.outcome for event in found(database, action="audit.verify")] == ["failure", "success"]
+
+
+@pytest.mark.parametrize("meanwhile", ["query", "rotate-key"])
+def test_a_whole_data_folder_that_is_put_back_fails_under_default_settings(database, meanwhile):
+    database.close()
+    shutil.copytree("data", "backup")
+    run(meanwhile)
+    shutil.rmtree("data")
+    shutil.copytree("backup", "data")
+    for _ in range(2):
+        result = run("verify")
+        assert result.exit_code == 1 and "Event 4 and those after it" in result.stdout
+    run("acknowledge-restore", "--reason", "Last night's backup")
+    result = run("verify")
+    assert result.exit_code == 0 and "Known gap" in result.stdout and "would not show" not in result.stdout
+
+
+def test_a_new_node_in_an_old_ones_place_is_not_damaged(database):
+    database.close()
+    shutil.rmtree("data")
+    with closing(Database(Path("data"))) as new:
+        fill(new, 1)
+    assert run("verify").exit_code == 0
+
+
+def test_with_no_place_beside_the_data_folder_the_trail_goes_on_and_verify_warns(database):
+    shutil.rmtree("data-checkpoints")
+    Path("data-checkpoints").touch()
+    assert run("query").exit_code == 0
+    result = run("verify")
+    assert result.exit_code == 0 and "older copy of that folder would not show" in result.stdout
 
 
 def test_the_program_exits_non_zero_on_damage(database):

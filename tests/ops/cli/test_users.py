@@ -53,3 +53,12 @@ def test_a_wrong_request_says_what_to_mend_and_changes_nothing(database, words, 
     with pytest.raises(RecordError, match=message):
         run(*words)
     assert found(database) == []
+
+
+def test_in_the_wrong_folder_only_add_makes_a_database(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for words in (("list",), ("disable", "ann")):
+        with pytest.raises(RecordError, match="no database"):
+            run(*words)
+    assert list(tmp_path.iterdir()) == []
+    assert str(tmp_path / "data") in run("add", "ann", "--role", "admin", "--generate")
