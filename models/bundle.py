@@ -102,11 +102,14 @@ def bundle_folders(folder: Path) -> list[Path]:
 
 def read_bundles(folder: Path | None = None) -> dict[str, Bundle]:
     """The shipped bundles by name, with those in `folder` in place of their namesakes."""
-    own = bundle_folders(folder) if folder else []
-    if folder and not own:
+    shipped = map(Bundle.load, bundle_folders(SHIPPED))
+    return {bundle.metadata.name: bundle for bundle in shipped} | (own_bundles(folder) if folder else {})
+
+
+def own_bundles(folder: Path) -> dict[str, Bundle]:
+    if not (found := bundle_folders(folder)):
         raise ModelError(f"{folder} holds no bundle: give the folder that 'sononode train' wrote to.")
-    bundles = map(Bundle.load, bundle_folders(SHIPPED) + own)
-    return {bundle.metadata.name: bundle for bundle in bundles}
+    return {bundle.metadata.name: bundle for bundle in map(Bundle.load, found)}
 
 
 def _json(model: BaseModel) -> bytes:

@@ -9,10 +9,13 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from sqlalchemy import select
 
+from db import jobs
 from db.audit.actors import local_actor
 from db.audit.verify import check_checkpoints
 from db.errors import RecordError
+from db.tables import Part
 from models.errors import ModelError
 from models.pane import Pane
 from models.phantom import liver_phantom
@@ -26,6 +29,7 @@ from node.errors import NodeError
 from node.listener.server import open_port
 from node.storage import GIGABYTE, DataFolder
 from node.syslog.sender import probe
+from ops.parts import LABS
 from workers import worker
 from workers.broker import make_app
 
@@ -51,6 +55,8 @@ def run_checks(settings: Settings) -> Iterator[Outcome]:
         node = Node(settings, opened)
         yield _try("audit trail", partial(_trail, node))
         yield _try("listener", partial(_listener, node))
+        if settings.labs.port:
+            yield _try("labs", partial(_labs, node, settings.labs.port))
         for destination in settings.destinations:
             yield _try(destination.name, partial(_destination, node, destination))
     if not settings.destinations:
@@ -133,6 +139,17 @@ def _listener(node: Node) -> str:
         _require_address(sender.host, f"sender {sender.ae_title}")
     callers = f"{len(node.settings.senders)} listed senders" if node.settings.senders else "this machine alone"
     return f"{where} can start, and will accept {callers}."
+
+
+def _labs(node: Node, port: int) -> str:
+    labs = node.settings.labs
+    for host in labs.senders:
+        _require_address(host, "an entry of labs.senders")
+    with node.database.read() as session:
+        if session.scalar(select(Part).where(Part.duty == LABS, Part.seen_at >= jobs.after(-health.SILENT_SECONDS))):
+            return "The HL7 listener is running."
+    open_port(labs.host, port, "labs.port").close()
+    return f"The HL7 listener can start at {labs.host}:{port}."
 
 
 def _require_address(host: str, owner: str) -> None:

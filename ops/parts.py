@@ -6,15 +6,18 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import partial
 
-from db import jobs
+from db import explanations, jobs, labs
 from db.audit.actions import Action, Outcome
 from db.audit.actors import local_actor
+from db.base import now
 from node import health, retention
 from node.config import Settings
 from node.context import Node, open_database
 from node.identity import VERSION
+from node.labs.mllp import LabListener
 from node.listener.server import Listener
 from node.logs import log
 from node.upkeep import audit_upkeep
@@ -22,6 +25,7 @@ from workers import worker
 from workers.broker import Waker, make_app
 
 CONSOLE = "console"
+LABS = "labs"
 TIDY_SECONDS = 5
 RETENTION_SECONDS = 60
 
@@ -34,6 +38,8 @@ def run_part(settings: Settings, duty: str, stop: threading.Event, ready: Callab
     if duty == health.LISTEN:
         retention.tidy(node)
         run = Listener(node).run
+    elif duty == LABS:
+        run = LabListener(node).run
     elif duty == CONSOLE:
         from node.console.server import run_console
 
@@ -45,6 +51,7 @@ def run_part(settings: Settings, duty: str, stop: threading.Event, ready: Callab
         if duty == jobs.DELIVER:  # it is the part that may reach the archive
             _every(TIDY_SECONDS, partial(retention.tidy, node), stop)
             _every(RETENTION_SECONDS, partial(retention.expire, node, stop.is_set), stop)
+            _every(RETENTION_SECONDS, partial(_expire_extras, node), stop)
         gc.freeze()  # or each full collection would walk the libraries' tables, for a tenth of a second
         ready()
         run(stop)
@@ -67,6 +74,12 @@ def _audited(node: Node, duty: str, died: str | None) -> Iterator[None]:
 def _beat(node: Node, duty: str) -> None:
     with node.write() as session:
         health.beat(session, duty)
+
+
+def _expire_extras(node: Node) -> None:
+    with node.write() as session:
+        labs.delete_before(session, now() - timedelta(days=node.settings.labs.keep_days))
+        explanations.expire(session)
 
 
 def _every(seconds: float, chore: Callable[[], None], stop: threading.Event) -> None:

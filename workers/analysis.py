@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, cast
 
-from models.findings import HYDRONEPHROSIS, KIDNEY, RENAL_CYST, Algorithm, Finding, ImageResult, Side
+from models.findings import KIDNEY, LIVER, LIVER_MASS, SITE_MODELS, Algorithm, Finding, ImageResult, Side
 from models.pane import Pane
 from models.tracking import follow
 from node.images import scope
@@ -18,11 +18,17 @@ from node.images.layout import Window, find_windows
 from node.images.limits import Limits
 from node.images.sampling import sample_frames
 from node.images.side import stated_side
+from node.labs.matching import NO_LABS, Matcher
+from workers.character import characterised
+from workers.panes import pane_of
+
+if TYPE_CHECKING:
+    from models.analyser import Analyser
 
 BATCH = 8
 """The most panes held in memory, and given to the models, at once."""
 
-_RENAL = (KIDNEY, RENAL_CYST, HYDRONEPHROSIS)
+_HEPATIC = (LIVER, LIVER_MASS)
 
 
 class PaneAnalyser(Protocol):
@@ -34,7 +40,7 @@ class PaneAnalyser(Protocol):
     def analyse(self, panes: Sequence[Pane]) -> list[list[Finding]]: ...
 
 
-def analyse_file(path: Path, analyser: PaneAnalyser, limits: Limits) -> ImageResult:
+def analyse_file(path: Path, analyser: PaneAnalyser, limits: Limits, labs: Matcher = NO_LABS) -> ImageResult:
     """A bad image ends as `failed`, and one out of scope as `skipped`, each with its reason.
 
     What is no fault of the image, and may pass, is raised: a file that can't be opened, or an error in the models.
@@ -49,15 +55,17 @@ def analyse_file(path: Path, analyser: PaneAnalyser, limits: Limits) -> ImageRes
             windows = find_windows(image.header, image.size, image.damaged)
             result = replace(result, regions=tuple(window.region for window in windows))
             left_out = scope.objections(image.header, windows)
-            findings = _find(image, windows, left_out, analyser)
+            findings = _with_side(_find(image, windows, left_out, analyser), stated_side(image.header))
+        found = replace(result, algorithms=analyser.algorithms, findings=findings)
+        if any(algorithm.name in SITE_MODELS for algorithm in analyser.algorithms):
+            found = characterised(path, found, cast("Analyser", analyser), labs)
     except OutOfScope as reason:
         return replace(result, status="skipped", reason=str(reason))
     except UnreadableImage as reason:
         return replace(result, status="failed", reason=str(reason))
-    result = replace(result, algorithms=analyser.algorithms)
     if not findings:
-        return replace(result, status="skipped", reason=scope.nothing_seen(analyser.algorithms, left_out.values()))
-    return replace(result, findings=_with_side(findings, stated_side(image.header)))
+        return replace(found, status="skipped", reason=scope.nothing_seen(analyser.algorithms, left_out.values()))
+    return found
 
 
 def _enforce(limits: Limits, **amounts: int) -> None:
@@ -85,14 +93,13 @@ def _panes(image: ImageFile, frames: list[int], windows: Sequence[Window], left_
             if colouring.overlay or is_contrast_view(colouring, screen):
                 left_out.setdefault(index, scope.COLOUR)
             if index not in left_out:
-                region = window.region
-                yield Pane(colouring.grey, region.mm_per_pixel, window.aspect, region.box[:2], number, index)
+                yield pane_of(window, colouring.grey, number, index)
         if len(left_out) == len(windows):
             raise OutOfScope(left_out[0])
 
 
 def _with_side(findings: Sequence[Finding], side: Side | None) -> tuple[Finding, ...]:
-    """Kidneys in two panes are often the left beside the right, and one attribute can't name both."""
-    if len({finding.region for finding in findings if finding.kind == KIDNEY}) > 1:
+    """Two kidneys on one screen are often the left beside the right, and one attribute can't name both."""
+    if sum(finding.kind == KIDNEY for finding in findings) > 1:
         side = None
-    return tuple(replace(finding, side=side) if finding.kind in _RENAL else finding for finding in findings)
+    return tuple(finding if finding.kind in _HEPATIC else replace(finding, side=side) for finding in findings)

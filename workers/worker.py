@@ -13,7 +13,6 @@ from celery import Celery
 from celery.worker import WorkController
 
 from db import jobs
-from node.changes import audit_models
 from node.config import Settings
 from node.context import Node
 from node.errors import NodeError
@@ -21,6 +20,7 @@ from node.logs import log
 from node.results.build import warm_up
 from workers import tasks
 from workers.broker import TASK, broker_queue
+from workers.bundles import following_switches, load_analyser
 from workers.runner import Runner
 
 SWEEP_SECONDS = 0.2
@@ -29,9 +29,7 @@ GRACE_SECONDS = 10
 
 
 def load_models(settings: Settings) -> tasks.Models:
-    from models.analyser import Analyser
-
-    return Analyser.load(settings.models.device)
+    return load_analyser(settings)
 
 
 def make_runners(node: Node, duty: str, stop: threading.Event, models: tasks.Models | None = None) -> list[Runner]:
@@ -41,9 +39,8 @@ def make_runners(node: Node, duty: str, stop: threading.Event, models: tasks.Mod
     if duty == jobs.REPORT:
         warm_up()
         return [Runner(node, duty, tasks.report_task(node), stop.is_set)]
-    models = models or load_models(node.settings)
-    audit_models(node, models.algorithms)
-    return [Runner(node, duty, tasks.analysis_task(node, models), stop.is_set)]
+    current = following_switches(node, lambda: models or load_models(node.settings))
+    return [Runner(node, duty, tasks.analysis_task(node, current), stop.is_set)]
 
 
 def make_consumer(app: Celery, runners: Sequence[Runner]) -> WorkController:

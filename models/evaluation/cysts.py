@@ -39,13 +39,13 @@ def simulated_cyst_section(trial: Trial) -> Section:
     right: list[Row] = []
     errors: list[Row] = []
     for case in cases:
-        group, truths, pairs = case.example.group, [long_axis(ring) for ring in case.example.cysts], _pairs(case)
+        group, truths, pairs = case.example.group, [long_axis(ring) for ring in case.example.cysts], found_pairs(case)
         matches = matched(truths, pairs)
         right += [(group, index in matches.values()) for index in range(len(pairs))]
         found += [(group, index in matches) for index in range(len(truths))]
         limit = SMALL_MM / KIDNEY_MM * length(long_axis(np.asarray(case.example.kidney.outline)))
         small += [(group, index in matches) for index, truth in enumerate(truths) if length(truth) < limit]
-        errors += [(group, *_errors(pairs[ours], truths[theirs])) for theirs, ours in matches.items()]
+        errors += [(group, *caliper_errors(pairs[ours], truths[theirs])) for theirs, ours in matches.items()]
     overlaps, pictures = overlap("cyst", "Outlines", RENAL_CYST, [(case, case.example.cysts) for case in cases])
     sizes, places = [row[:2] for row in errors], [row[::2] for row in errors]
     figures = [
@@ -103,11 +103,11 @@ def _simulated(trial: Trial) -> list[Example]:
     return [made for host in hosts * ROUNDS if (made := with_cysts(host, rng)).cysts]
 
 
-def _pairs(case: Case) -> list[Points]:
+def found_pairs(case: Case) -> list[Points]:
     return [np.array(cyst.calipers[0].points) for cyst in case.of(RENAL_CYST)]
 
 
-def _errors(pair: Points, truth: Points) -> tuple[float, float]:
+def caliper_errors(pair: Points, truth: Points) -> tuple[float, float]:
     """In length, signed, and in the ends' places, both over the true length."""
     apart = min(np.linalg.norm(ends - truth, axis=1).mean() for ends in (pair, pair[::-1]))
     return length(pair) / length(truth) - 1, float(apart) / length(truth)
@@ -123,8 +123,8 @@ def _calipers(key: str, label: str, runner: Runner, examples: Sequence[Example],
             true, (x, y, grown) = enclosing_circle(truth), rng.normal(0, error, 3)
             box = Circle(true.x + x * true.diameter / 2, true.y + y * true.diameter / 2, true.diameter * np.exp(grown))
             cyst = run(measure_cyst(runner, Pane(example.read()), example.scan_outline(), box))
-            after.append((example.group, _errors(cyst.calipers, truth)[0] if cyst else -1))
-            before.append((example.group, _errors(cyst.landmarks, truth)[0] if cyst else -1))
+            after.append((example.group, caliper_errors(cyst.calipers, truth)[0] if cyst else -1))
+            before.append((example.group, caliper_errors(cyst.landmarks, truth)[0] if cyst else -1))
     key = f"caliper_{key}"
     return [
         estimate(f"{key}_error", f"{label}: median length error", median_size, after, percent=True),

@@ -47,17 +47,18 @@ class Characteriser(nn.Module):
         super().__init__()
         width, self.frames = spec.width, character.frames
         self.encoder = build_encoder(spec.model_copy(update={"input_channels": 2}))
-        self.narrow = nn.Sequential(nn.Conv2d(self.encoder.channels[-1], width, 1), nn.GroupNorm(1, width), nn.ReLU())
+        self.narrow = nn.Sequential(nn.Conv2d(self.encoder.channels[-1], width, 1), nn.GroupNorm(1, width), nn.GELU())
         self.memory = nn.Sequential(*(BothWays(width) for _ in range(2 if self.frames > 1 else 0)))
+        self.norm = nn.LayerNorm(width)
         self.factors = nn.Sequential(nn.Linear(2 * len(FACTORS), width), nn.ReLU()) if character.factors else None
         self.scores = nn.Sequential(
-            nn.Linear(width * (1 + character.factors), width), nn.ReLU(), nn.Linear(width, len(spec.scores))
+            nn.Linear(width * (1 + character.factors), width), nn.GELU(), nn.Linear(width, len(spec.scores))
         )
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
         frames, numbers = image[:, :-1].unflatten(1, (self.frames, 2)), image[:, -1].flatten(1)
         features = self.narrow(self.encoder(frames.flatten(0, 1))[-1]).unflatten(0, frames.shape[:2])
-        summary = (self.memory(features).mean((3, 4)) * numbers[:, : self.frames, None]).sum(1)
+        summary = self.norm((self.memory(features).mean((3, 4)) * numbers[:, : self.frames, None]).sum(1))
         if self.factors is not None:
             clinical = self.factors(numbers[:, self.frames : self.frames + 2 * len(FACTORS)])
             summary = torch.cat([summary, clinical], dim=1)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from db.audit.settings import AuditSettings
+from node.config.labs import LabSettings
 from node.config.peers import Destination, Route, Sender
 from node.config.values import AeTitle, Amount, Folder, Host, Name, Port, Positive, Section, nearest, url_of
 from node.console.settings import ConsoleSettings
@@ -88,6 +89,7 @@ class Settings(Section):
     destinations: tuple[Destination, ...] = ()
     routes: tuple[Route, ...] = ()
     models: ModelSettings = ModelSettings()
+    labs: LabSettings = LabSettings()
     limits: Limits = Limits()
     results: ResultSettings = ResultSettings()
     workers: WorkerSettings = WorkerSettings()

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from db.errors import RecordError
 from node import monitoring
-from node.console.pages import account, audit, chain, findings, models, overview, queues, routes, studies
+from node.console.pages import account, audit, chain, explanations, findings, models, overview, queues, routes, studies
 from node.console.rendering import render
 from node.context import Node
 from node.errors import NodeError
@@ -37,7 +37,7 @@ def create_app(node: Node) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.node = node
     app.state.check = chain.Check()
-    for pages in (account, overview, studies, findings, queues, routes, models, audit, chain):
+    for pages in (account, overview, studies, findings, explanations, queues, routes, models, audit, chain):
         app.include_router(pages.router)
     app.include_router(monitoring.router(node))
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

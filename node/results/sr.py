@@ -9,6 +9,7 @@ from pydicom.sr.coding import Code
 from models.findings import LIVER, LONG_AXIS, RENAL_CYST, SHORT_AXIS, Point
 from node.identity import VERSION
 from node.results import codes
+from node.results.character import further_scores
 from node.results.envelope import Envelope, item
 from node.results.listing import Entry
 from node.results.objects import MANUFACTURER, Predecessor, Verification
@@ -98,6 +99,7 @@ def _group(entry: Entry, envelope: Envelope) -> Dataset | None:
         return None
     if finding.assessment and (malignancy := finding.scores.get("malignancy")) is not None:
         numbers.append(_number(codes.MALIGNANCY_SCORE, round(malignancy, 2), codes.ZERO_TO_ONE, entry))
+    numbers += [_number(name, score, codes.ZERO_TO_ONE, entry) for name, score in further_scores(finding)]
 
     two_axes = {LONG_AXIS, SHORT_AXIS} <= {caliper.name for caliper in calipers}
     tool = "Bidirectional" if two_axes else "Length" if calipers else "ArrowAnnotate"

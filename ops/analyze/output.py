@@ -9,10 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
+from models.findings import LIVER_MASS
 from node.errors import NodeError
 from node.images.frames import read_frames
 from node.results.drawing import draw_findings
 from node.results.objects import ResultObject, SourceImage
+from workers.explanation import Explain
 
 FINDINGS = "findings.json"
 
@@ -53,16 +55,21 @@ def write_objects(objects: Sequence[ResultObject], folder: Path) -> Iterator[Pat
         yield path
 
 
-def write_pictures(image: SourceImage, number: int, folder: Path) -> Iterator[Path]:
+def write_pictures(image: SourceImage, number: int, folder: Path, explain: Explain | None) -> Iterator[Path]:
     """A PNG for each frame that has findings. `number` tells apart files of one name from different folders."""
-    result = image.result
+    result, stem = image.result, f"{number:03}-{image.path.stem[:_STEM_CHARACTERS]}"
     frames = sorted({finding.frame for finding in result.findings})
     for frame, pixels in zip(frames, read_frames(image.path, frames), strict=True):
         suffix = "" if frames == [1] else f"-frame-{frame}"
-        path = folder / f"{number:03}-{image.path.stem[:_STEM_CHARACTERS]}{suffix}.png"
+        path = folder / f"{stem}{suffix}.png"
         findings = [finding for finding in result.findings if finding.frame == frame]
         draw_findings(pixels, findings, regions=result.regions).save(path, compress_level=1)
         yield path
+    for place, finding in enumerate(result.findings, 1):
+        if explain and finding.kind == LIVER_MASS:
+            path = folder / f"{stem}-grad-cam-{place}.png"
+            path.write_bytes(explain(image.path, finding))
+            yield path
 
 
 def write_findings(document: dict[str, Any], out: Path) -> Path | None:

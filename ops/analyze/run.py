@@ -10,12 +10,15 @@ from models.findings import ImageResult
 from node.config import Settings
 from node.errors import NodeError
 from node.images.limits import Limits
+from node.labs.matching import NO_LABS, Matcher
 from node.results.build import build_objects
+from node.results.character import character_lines
 from node.results.objects import SourceImage
 from node.results.report import Report
 from ops.analyze import output
 from ops.analyze.inputs import Inputs, group_studies
 from workers.analysis import PaneAnalyser, analyse_file
+from workers.explanation import Explain
 
 
 @dataclass
@@ -45,7 +48,7 @@ class Run:
         pictures = {path: within(drawn) for report in self.reports for path, drawn in report.pictures.items()}
         return {
             "images": [
-                {"path": str(path), **asdict(self.results[path]), "pictures": pictures.get(path, [])}
+                {"path": str(path), **_fields(self.results[path]), "pictures": pictures.get(path, [])}
                 for path in self.inputs.files
             ],
             "reports": [
@@ -60,26 +63,37 @@ class Run:
         }
 
 
+def _fields(result: ImageResult) -> dict[str, Any]:
+    """Clinical factors appear only where a model used them."""
+    return {name: value for name, value in asdict(result).items() if value or name != "factors"}
+
+
 def run_analysis(
-    inputs: Inputs, out: Path, analyser: PaneAnalyser, settings: Settings, on_file_done: Callable[[], None]
+    inputs: Inputs,
+    out: Path,
+    analyser: PaneAnalyser,
+    settings: Settings,
+    on_file_done: Callable[[], None],
+    labs: Matcher = NO_LABS,
+    explain: Explain | None = None,
 ) -> Run:
     run = Run(inputs)
     for study in group_studies(inputs.files):
         for count, path in enumerate(study, 1):
-            run.results[path] = _outcome(path, count, analyser, settings.limits)
+            run.results[path] = _outcome(path, count, analyser, settings.limits, labs)
             on_file_done()
         for images in _by_unique_uid([SourceImage(path, run.results[path]) for path in study]):
             if any(image.result.findings for image in images):
-                run.reports.append(_report(images, out, settings))
+                run.reports.append(_report(images, out, settings, explain))
     return run
 
 
-def _outcome(path: Path, count: int, analyser: PaneAnalyser, limits: Limits) -> ImageResult:
+def _outcome(path: Path, count: int, analyser: PaneAnalyser, limits: Limits, labs: Matcher) -> ImageResult:
     """A worker would try again after these faults. Here the image fails, and the other files go on."""
     if refusal := limits.refusal(images_per_study=count):
         return ImageResult(None, "failed", refusal)
     try:
-        return analyse_file(path, analyser, limits)
+        return analyse_file(path, analyser, limits, labs)
     except OSError as error:
         return ImageResult(None, "failed", f"The file can't be read: {error.strerror}.")
     except ModelError:
@@ -99,15 +113,16 @@ def _by_unique_uid(images: Sequence[SourceImage]) -> Iterator[list[SourceImage]]
         yield [known[index] for known in versions.values() if index < len(known)]
 
 
-def _report(images: list[SourceImage], out: Path, settings: Settings) -> StudyReport:
+def _report(images: list[SourceImage], out: Path, settings: Settings, explain: Explain | None) -> StudyReport:
     report = StudyReport(output.new_study_folder(out), images)
     try:
         for number, image in enumerate(images, 1):
             if image.result.findings:
-                report.pictures[image.path] = list(output.write_pictures(image, number, report.folder))
+                report.pictures[image.path] = list(output.write_pictures(image, number, report.folder, explain))
         content = Report.of(images)
         report.objects += output.write_objects(build_objects(content, settings.results), report.folder)
         report.lines = [entry.description for entry in content.entries]
+        report.lines += [text for _, text in character_lines(content.sources, content.entries, content.withheld)]
     except Exception as error:  # noqa: BLE001 - one study's header mustn't cost the others their results
         report.error = str(error) if isinstance(error, NodeError | OSError) else repr(error)
     return report

@@ -9,7 +9,9 @@ from models.errors import ModelError
 from node.errors import NodeError
 from ops.cli.analyze import analyze
 from ops.cli.audit import audit
+from ops.cli.bundles import models
 from ops.cli.demo import demo
+from ops.cli.labs import labs
 from ops.cli.models import evaluate, train
 from ops.cli.serve import console, listen, serve, worker
 from ops.cli.setup import check, init, route
@@ -30,6 +32,8 @@ for command in (studies, retry, resend, reprocess, release, fetch):
     app.command(rich_help_panel="Studies")(command)
 app.command()(train)
 app.command()(evaluate)
+app.add_typer(models, name="models")
+app.add_typer(labs, name="labs")
 app.add_typer(audit, name="audit")
 app.add_typer(users, name="users")
 

@@ -20,7 +20,8 @@ class Duty(StrEnum):
 
 def serve(config: ConfigFile = None) -> None:
     """Run a whole node on this machine: listener, workers and console."""
-    _supervise(_settings(config), ["listen", *Duty, "console"])
+    settings = _settings(config)
+    _supervise(settings, ["listen", *Duty, "console", *["labs"] * bool(settings.labs.port)])
 
 
 def listen(config: ConfigFile = None) -> None:

@@ -71,10 +71,14 @@ def sampler(data: Path, inference: Inference) -> Sampler:
         key = example.source, example.name
         if key not in spots:
             region = example.scan_outline() if example.kidney.outline is None else example.kidney.outline
-            spots[key] = list(dark_spots(example.read(), region, SPOT_SIZES * np.ptp(region[:, 0])))[:SPOTS_A_FRAME]
+            spots[key] = hard_negatives(example, region)
         return sample(example, pick(spots[key], rng), inference, rng) if spots[key] else draw(rng)
 
     return draw
+
+
+def hard_negatives(example: Example, region: Points) -> list[Circle]:
+    return list(dark_spots(example.read(), region, SPOT_SIZES * np.ptp(region[:, 0])))[:SPOTS_A_FRAME]
 
 
 def sample(example: Example, subject: Points | Circle, inference: Inference, rng: Generator) -> Sample:

@@ -35,8 +35,7 @@ def analyser():
 @pytest.fixture
 def analyze(tmp_path, monkeypatch, capsys, analyser):
     """Runs in an empty folder, and gives the error if any, what was printed, and `findings.json`."""
-    models = SimpleNamespace(Analyser=SimpleNamespace(load=lambda *_: analyser))
-    monkeypatch.setitem(sys.modules, "models.analyser", models)
+    monkeypatch.setattr("workers.bundles.load_analyser", lambda *_: analyser)
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, out="out"):

@@ -1,0 +1,52 @@
+"""Keeping laboratory results, and mending the reports that used one which no longer stands."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from db import labs, studies
+from db.audit.actions import Action
+from db.labs import Lab
+from db.tables import Study
+from node.context import Node, Person
+from node.errors import NodeError
+from node.labs.matching import Matcher, as_factor
+from node.mending import reprocess
+from node.sources import result_of
+
+
+def matcher(node: Node) -> Matcher:
+    def labs_of(patient_id: str) -> list[Lab]:
+        with node.database.read() as session:
+            return labs.labs_of(session, patient_id)
+
+    return Matcher(node.settings.labs, labs_of)
+
+
+def keep(node: Node, results: Sequence[Lab], by: Person, source: str) -> None:
+    """Each patient's results commit with their event. Keeping the same ones again changes nothing that is read."""
+    by_patient: dict[str, list[Lab]] = {}
+    for lab in results:
+        by_patient.setdefault(lab.patient_id, []).append(lab)
+    for patient_id, theirs in by_patient.items():
+        with node.write() as session:
+            session.add_all(theirs)
+            details = {"source": source, "tests": [lab.test for lab in theirs]}
+            node.record(session, Action.LAB_RECEIVE, by=by, patient_id=patient_id, details=details)
+        for study_id in _outdated(node, patient_id):
+            with suppress(NodeError):  # retention has deleted its images meanwhile
+                reprocess(node, by, study_id)
+
+
+def _outdated(node: Node, patient_id: str) -> list[int]:
+    """The patient's studies that were scored with a value which has since been corrected or withdrawn."""
+    outdated = []
+    with node.database.read() as session:
+        for study in session.scalars(select(Study).filter_by(patient_id=patient_id, deleted_at=None)).all():
+            results = map(result_of, studies.reported_images(session, study))
+            if used := {replace(one, shap=None) for result in results for one in result.factors if one.taken}:
+                standing = matcher(node).standing(study.patient_id, study.issuer, study.birth_date)
+                outdated += [study.id] * (not used <= set(map(as_factor, standing)))
+    return outdated
