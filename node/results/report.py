@@ -10,12 +10,13 @@ from pydicom import Dataset
 from pydicom.sr.coding import Code
 
 from models.findings import KIDNEY, LIVER, ORGANS, Algorithm
-from node.results import codes
+from node.results import codes, coverage
+from node.results.character import character_lines
 from node.results.identity import identity_of
 from node.results.listing import Entry, entries_of
 from node.results.objects import SourceImage, Verification
 from node.results.sources import Source, places, read_sources
-from node.results.wording import kind_of, sentence_case
+from node.results.wording import counted, kind_of, sentence_case
 
 Line = tuple[Code, str]
 
@@ -70,8 +71,10 @@ class Report:
         return [
             (codes.NOTICE, self.notice),
             *((codes.FINDING, entry.description) for entry in self.entries),
+            *character_lines(self.sources, self.entries, self.withheld),
             *((codes.SUMMARY, sentence) for sentence in self._summary()),
             (codes.LOOKED_FOR, self._looked_for()),
+            *((codes.LOOKED_FOR, sentence) for sentence in coverage.frames_covered(self.sources)),
             (codes.ANALYSED, f"{len(self.sources)} of {len(self.images)}"),
             *((codes.SKIPPED, sentence) for sentence in self._skipped()),
             *((codes.SCALE, sentence) for sentence in self._scales()),
@@ -95,7 +98,7 @@ class Report:
         for organ in (LIVER, KIDNEY):
             seen = [source for source in self.sources if any(f.kind == organ for f in source.image.result.findings)]
             if seen:
-                where = f"{organ.capitalize()} seen on {_images(len(seen))} ({places(seen)})."
+                where = f"{organ.capitalize()} seen on {counted(len(seen), 'image')} ({places(seen)})."
                 yield " ".join([where, *self._outcomes(organ, seen)])
             elif any(organ in model.kinds for model in self.algorithms):
                 yield f"{organ.capitalize()} not recognised on any image, so not examined."
@@ -113,8 +116,8 @@ class Report:
         sought = {kind for source in seen for model in source.image.result.algorithms for kind in model.kinds}
         lesions = sorted(kind for kind in sought - ORGANS if kind_of(kind).organ == organ)
         found = {entry.finding.kind for entry in (*self.entries, *self.withheld)}
-        if organ == KIDNEY and KIDNEY not in found:
-            yield "No length: no long-axis view with both poles was recognised."
+        if organ == KIDNEY:
+            yield from coverage.kidneys_covered(seen, (*self.entries, *self.withheld))
         if not lesions:
             yield "It was not examined for lesions."
         for kind in lesions:
@@ -133,7 +136,8 @@ class Report:
 
     def _skipped(self) -> list[str]:
         reasons = Counter(image.result.reason or "" for image in self.images if image.result.status != "analysed")
-        return [f"{_images(count)}: {reason}" for reason, count in sorted(reasons.items())] or ["None"]
+        whole = [f"{counted(count, 'image')}: {reason}" for reason, count in sorted(reasons.items())]
+        return [*whole, *coverage.panes_left_out(self.sources)] or ["None"]
 
     def _scales(self) -> list[str]:
         notes: dict[str, list[str]] = {}
@@ -141,7 +145,3 @@ class Report:
             if entry.finding.calipers and entry.view.region:
                 notes.setdefault(entry.view.region.scale_note, []).append(entry.code)
         return [f"{', '.join(listed)}: {note}" if len(notes) > 1 else note for note, listed in notes.items()]
-
-
-def _images(count: int) -> str:
-    return f"{count} image{'s' * (count > 1)}"

@@ -9,6 +9,7 @@ from pydicom import Dataset
 
 from models.findings import Status
 from node.errors import NodeError
+from node.images import sampling
 from node.images.encodings import ULTRASOUND_CLIP
 from node.images.header import frame_count, integer, numbers, read_header, text
 from node.results import identity
@@ -18,8 +19,9 @@ from node.results.uids import new_uid
 MULTI_FRAME_CLASSES = {ULTRASOUND_CLIP, "1.2.840.10008.5.1.4.1.1.3"}  # and the retired one
 KEYWORDS = (
     *identity.KEYWORDS,
+    *sampling.KEYWORDS,
     *("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID", "SeriesNumber", "InstanceNumber"),
-    *("Rows", "Columns", "NumberOfFrames", "LossyImageCompression", "PixelSpacing"),
+    *("Rows", "Columns", "LossyImageCompression", "PixelSpacing"),
 )
 
 

@@ -246,3 +246,11 @@ def test_a_kidneys_side_is_the_one_that_the_header_states(path, attributes, side
 def test_two_kidneys_on_one_screen_get_no_side(path):
     save(dual_screen(FRAME, 0.4, FRAME, 0.4, ImageLaterality="R"), path)
     assert [finding.side for finding in analyse(path, ScriptedAnalyser(KIDNEY, RENAL_CYST)).findings] == [None] * 4
+
+
+@pytest.mark.parametrize("frames", [1, 3], ids=["still", "clip"])
+def test_two_kidneys_in_one_region_are_both_kept_and_get_no_side(path, frames):
+    screen = spot_frame((50, 60, 40, 20), (115, 60, 44, 20), shape=(120, 160))
+    save(wrap_frames(np.stack([screen] * frames), 0.4, ImageLaterality="R"), path)
+    findings = analyse(path, ScriptedAnalyser(LIVER, KIDNEY)).findings
+    assert [finding.side for finding in findings if finding.kind == KIDNEY] == [None, None]

@@ -30,12 +30,17 @@ def test_the_report_says_what_was_found_looked_for_and_left_out(study):
         ("Finding", "L1: Liver mass, 30.0 x 20.0 mm, suspicious (malignancy score 0.87). Series 1, image 1."),
         ("Finding", "K1: Kidney, side not stated, length 100.0 mm. Series 1, image 4, frame 2."),
         ("Summary", "Liver seen on 3 images (series 1, images 1-2, 4). Liver mass: L1."),
-        ("Summary", "Kidney seen on 1 image (series 1, image 4). No hydronephrosis found. No renal cyst found."),
+        (
+            "Summary",
+            "Kidney seen on 1 image (series 1, image 4). The images don't state that both were seen. "
+            "No hydronephrosis found. No renal cyst found.",
+        ),
         (
             "Looked for",
             "Liver mass, kidney length, hydronephrosis, renal cyst, and nothing else. "
             "The absence of a finding doesn't mean normal.",
         ),
+        ("Looked for", "In 1 clip, 3 of 3 frames were looked at. What is in view only briefly is not reported."),
         ("Images analysed", "3 of 7"),
         ("Images not analysed", "1 image: Colour Doppler lies over the tissue."),
         ("Images not analysed", "1 image: The file isn't DICOM."),
