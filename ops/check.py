@@ -95,9 +95,10 @@ def _database(settings: Settings) -> str:
 
 def _trail(node: Node) -> str:
     with node.database.engine.connect() as connection:
-        if damage := check_checkpoints(connection, node.database.trail).damage:
-            raise NodeError(damage.message)
-    return "It agrees with its checkpoints. `sononode audit verify` checks every event."
+        anchoring = check_checkpoints(connection, node.database.trail)
+    if anchoring.damage:
+        raise NodeError(anchoring.damage.message)
+    return anchoring.warning or "It agrees with its checkpoints. `sononode audit verify` checks every event."
 
 
 def _broker(settings: Settings) -> str:

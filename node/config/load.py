@@ -52,7 +52,8 @@ def _read(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise NodeError(f"{path} isn't UTF-8: save it again with that encoding.") from None
     except tomllib.TOMLDecodeError as error:
-        raise NodeError(f"{path} isn't valid TOML: {error}. Text needs straight quotes round it.") from None
+        hint = "Text needs straight quotes round it, and pasted spaces may be non-breaking ones"
+        raise NodeError(f"{path} isn't valid TOML: {error}. {hint}.") from None
 
 
 def _section(annotation: Any) -> type[BaseModel] | None:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Annotated, TypeVar
+from unicodedata import normalize
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -43,6 +44,7 @@ def _hosts(text: str) -> str:
 
 
 def _name(text: str) -> str:
+    text = normalize("NFC", text)
     if not re.fullmatch(r"\w[\w .-]{0,63}", text):
         raise ValueError("must be up to 64 letters, digits, spaces, dots and dashes")
     return text

@@ -66,10 +66,25 @@ def associate(
         raise Unreachable(f"Can't connect to {destination.address} ({tls.explain(error)}).") from None
     if not (association.is_established or association.rejected_contexts):
         raise _failure(destination, association, bool(connected))
+    keep_responses(association)
     try:
         yield association
     finally:
         association.release()
+
+
+def keep_responses(association: Association) -> None:
+    """On a busy machine pynetdicom's reactor can take the answer that a request is waiting for, and drop it.
+
+    It is the only caller that doesn't block, so such a call is given requests alone.
+    """
+    messages, take = association.dimse, association.dimse.get_msg
+
+    def get_msg(block: bool = False) -> Any:
+        waiting = messages.peek_msg()[1]
+        return take(block) if block or (waiting and waiting.MessageIDBeingRespondedTo is None) else (None, None)
+
+    messages.get_msg = get_msg  # type: ignore[method-assign]
 
 
 def _failure(destination: Destination, association: Association, connected: bool) -> PeerFault:

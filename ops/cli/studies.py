@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +10,8 @@ import typer
 
 from node.errors import NodeError
 from ops.cli.options import ConfigFile
+from ops.cli.record import opened_record
+from ops.cli.terminal import printable
 
 if TYPE_CHECKING:
     from node.context import Node, Person
@@ -35,7 +37,7 @@ def studies(
         found = views.show(node, by, study) if study else views.search(node, by, state, patient, last)
     lines = (json.dumps(each) for each in found) if as_json else views.lines(found)
     for line in lines:
-        typer.echo("".join(character if character.isprintable() else "?" for character in line))
+        typer.echo(printable(line))
 
 
 def retry(study: MaybeNamed = None, destination: Where = None, config: ConfigFile = None) -> None:
@@ -100,11 +102,7 @@ def fetch(
 @contextmanager
 def opened(config: Path | None) -> Iterator[tuple["Node", "Person"]]:
     from db.audit.actors import local_actor
-    from node.config import load_settings
-    from node.context import Node, Person, open_database
+    from node.context import Node, Person
 
-    settings = load_settings(config)
-    if not (settings.database_url or (settings.data_dir / "sononode.db").exists()):
-        raise NodeError(f"No node has run in {settings.data_dir}: give its configuration with --config.")
-    with closing(open_database(settings)) as database:
+    with opened_record(config) as (settings, database):
         yield Node(settings, database), Person(local_actor())

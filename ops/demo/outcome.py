@@ -14,15 +14,13 @@ from db.tables import Study, StudyState
 from ops.demo.pacs import Measurement, measurements, sentences
 from ops.demo.study import Truth
 
-_NAMES = {"SR": "SR", "SEG": "SEG"}
-
 
 def received(folder: Path) -> list[Dataset]:
     return [dcmread(path, stop_before_pixels=True) for path in sorted(folder.iterdir())]
 
 
 def describe(objects: Sequence[Dataset], database: Database) -> Iterator[str]:
-    kinds = Counter(_NAMES.get(each.Modality, "key image") for each in objects)
+    kinds = Counter(each.Modality if each.Modality in ("SR", "SEG") else "key image" for each in objects)
     yield f"The PACS received: {', '.join(f'{count} {kind}' for kind, count in kinds.items()) or 'nothing'}."
     latest = {(sr.StudyInstanceUID, sr.PatientID): sr for sr in objects if sr.Modality == "SR"}
     with database.read() as session:

@@ -27,6 +27,7 @@ from node.errors import NodeError
 from node.images.errors import UnreadableImage, damage_means
 from node.images.header import read_header, text
 from ops.analyze.inputs import find_inputs
+from ops.cli.terminal import printable
 from ops.demo import outcome, pacs
 from ops.demo.study import write_phantom_study
 from ops.supervisor import catch_signals
@@ -70,7 +71,7 @@ def run_demo(own: Settings, source: Path | None, *, keep: bool) -> None:
 
 def _say(lines: Iterable[str]) -> None:
     for line in lines:
-        print("".join(c if c.isprintable() or c == "\n" else "?" for c in line), flush=True)
+        print(*map(printable, line.split("\n")), sep="\n", flush=True)
 
 
 def _free_ports(*names: str) -> dict[str, int]:

@@ -14,6 +14,7 @@ x-node: &node
     SONONODE_BROKER_URL: redis://redis:6379/0
   volumes:
     - data:/var/lib/sononode
+    - checkpoints:/var/lib/sononode-checkpoints
     - ./compose.toml:/etc/sononode/sononode.toml:ro
     - ./tls:/etc/sononode/tls:ro
   depends_on:
@@ -84,5 +85,6 @@ services:
 
 volumes:
   data:
+  checkpoints:
   postgres:
   orthanc:

@@ -19,6 +19,7 @@ from db.jobs import DUTIES
 from db.tables import Image, Job, Result, Study
 from node.config import load_settings
 from node.context import Node, Person, open_database
+from node.delivery.dimse import keep_responses
 from node.images.wrap import wrap_frames
 from node.listener.server import Listener
 from node.retention import tidy
@@ -47,6 +48,7 @@ def send(port, *objects, calling="US1", called="SONONODE", **options):
     association = ae.associate("127.0.0.1", port, [build_context(*pair) for pair in wanted], called, **options)
     if not association.is_established:
         return None
+    keep_responses(association)
     try:
         declined = {context.abstract_syntax for context in association.rejected_contexts}
         return [

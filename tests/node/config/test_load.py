@@ -40,6 +40,10 @@ def test_a_file_as_people_save_it(load, typed):
     assert load(typed) == load(PACS)
 
 
+def test_a_name_is_the_same_however_its_accents_are_composed(load):
+    assert load(PACS.replace("pacs", "Ro\u0308ntgen")).destinations[0].name == "R\u00f6ntgen"
+
+
 def test_variables_win_over_the_file(load, monkeypatch):
     monkeypatch.setenv("SONONODE_DICOM_PORT", "104")
     monkeypatch.setenv("SONONODE_STUDY__QUIET_SECONDS", "5")

@@ -4,10 +4,14 @@ from datetime import timedelta
 
 import pytest
 from pydicom import uid
+from pynetdicom import build_context
+from pynetdicom.dimse_primitives import C_ECHO
+from pynetdicom.sop_class import Verification
 
 from db.base import now
 from db.tables import Delivery, Job, Result
 from node import mending
+from node.delivery.dimse import associate
 from node.delivery.peers import echo
 from node.errors import NodeError
 from node.results.objects import SOP_CLASSES
@@ -124,6 +128,15 @@ def test_a_destination_that_has_left_the_configuration_is_cancelled_by_retry(sta
     node.reconfigure(destinations=[pacs.destination()])
     mending.retry(node.node, ADMIN, destination="gone")
     assert node.states() == ["delivered"] and not node.rows(Job)
+
+
+def test_pynetdicoms_reactor_cant_take_an_answer_from_its_request(node):
+    with associate(node.settings, node.settings.destinations[0], [build_context(Verification)]) as association:
+        answer = C_ECHO()
+        answer.MessageIDBeingRespondedTo = 1
+        association.dimse.msg_queue.put((1, answer))
+        assert association.dimse.get_msg(block=False) == (None, None)
+        assert association.dimse.get_msg(block=True) == (1, answer)
 
 
 def test_resend_sends_the_same_bytes(node, pacs):

@@ -49,4 +49,4 @@ def test_what_is_typed_must_name_one_study(node):
 
 def test_a_folder_where_no_node_has_run_is_not_taken_for_an_empty_node(tmp_path):
     result = CliRunner().invoke(app, ["studies", "--config", str(write_config(tmp_path))])
-    assert "No node has run" in str(result.exception) and not (tmp_path / "data").exists()
+    assert "There is no database" in str(result.exception) and not (tmp_path / "data").exists()
