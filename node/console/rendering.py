@@ -1,12 +1,12 @@
 """Templates, in which every value is escaped, and the wording of values in them."""
 
 import re
-from collections.abc import Mapping
 from datetime import datetime
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urlencode
+from urllib.parse import unquote
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
@@ -15,6 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from db.audit.times import show_time
 from db.base import now
 from db.users import Role, User
+from node.console import searches
 from node.console.visit import cookie_name, form_token
 from node.results.wording import kind_of, sentence_case
 
@@ -67,10 +68,6 @@ def _ago(time: datetime) -> str:
     return duration(max((now() - time).total_seconds() // 1, 0))
 
 
-def _with_query(path: str, values: Mapping[str, object], **more: object) -> str:
-    return f"{path}?{urlencode({name: value for name, value in {**values, **more}.items() if value})}"
-
-
 _templates = Environment(
     loader=PackageLoader("node.console"),
     autoescape=True,
@@ -91,7 +88,6 @@ _templates.filters |= {
     "person": _person,
     "words": lambda name: sentence_case(name.replace("_", " ")),
     "kind": lambda kind: sentence_case(kind_of(kind).name),
-    "with_query": _with_query,
 }
 
 
@@ -104,6 +100,7 @@ def render(request: Request, template: str, status: int = 200, /, **values: Any)
         "user": visit and visit.user,
         "menu": menu_of(visit.user) if visit else [],
         "csrf": visit and form_token(visit.token),
+        "search_link": visit and partial(searches.link, visit),
         "path": request.url.path,
         "notice": notice,
         "notice_is_good": tone == "good",

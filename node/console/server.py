@@ -19,7 +19,7 @@ def run_console(node: Node, stop: threading.Event) -> None:
         ssl_keyfile=settings.key_file,
         ssl_keyfile_password="none",  # an encrypted key then fails, instead of asking at a terminal that isn't there
         log_config=None,
-        access_log=False,  # a search's address holds a patient's name
+        access_log=False,  # a link from another system may hold a patient's name
         proxy_headers=False,  # `visit` believes only the declared proxies
         server_header=False,
         lifespan="off",

@@ -19,6 +19,9 @@ from db.users import Role, User
 from node.console.settings import ConsoleSettings, is_loopback
 from node.context import Node, Person
 
+SEALED = "q"
+"""The parameter that holds a search, which no other login can read."""
+
 
 @dataclass(frozen=True)
 class Caller:
@@ -115,7 +118,8 @@ def _only(*roles: Role) -> Callable[[Caller], Visit]:
         request, idle = caller.request, timedelta(minutes=caller.node.settings.console.idle_minutes)
         user = logged_in(caller.node.database, caller.token, idle, caller.lifetime)
         if user is None:
-            wanted = f"{request.url.path}?{request.url.query}".rstrip("?") if request.method == "GET" else "/"
+            query = "" if SEALED in request.query_params else request.url.query
+            wanted = f"{request.url.path}?{query}".rstrip("?") if request.method == "GET" else "/"
             raise HTTPException(303, headers={"Location": f"/login?{urlencode({'next': wanted})}"})
         visit = request.state.visit = Visit(**vars(caller), user=user)
         if set(roles).isdisjoint(user.roles):

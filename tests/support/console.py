@@ -9,6 +9,7 @@ from fastapi.testclient import TestClient
 
 from db import jobs, studies, users
 from db.audit.actions import Action
+from db.base import now
 from db.tables import Image, Study
 from node import reporting
 from node.config import Settings
@@ -65,7 +66,7 @@ class Site:
             study = session.get_one(Study, number)
             image = Image(sop_instance_uid=result.sop_instance_uid, sop_class_uid="", path=path, scanner=scanner)
             image.state, image.reason, image.result = result.status, result.reason, as_stored(result)
-            image.route = study.route
+            image.route, image.analysed_at = study.route, now()
             study.images.append(image)
             study.object_count += 1
             self.node.record(session, Action.OBJECT_RECEIVE, study=study, ae_title=study.calling_ae)

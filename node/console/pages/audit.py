@@ -9,22 +9,21 @@ from fastapi.responses import StreamingResponse
 from db.audit.actions import Action, Outcome
 from db.audit.chain import Event
 from db.audit.export import Format, export
-from db.audit.query import FIELDS, Query, length, page, read_query, stream
+from db.audit.query import FIELDS, KINDS, Query, length, page, read_query, stream
 from db.audit.reports import patient_report
 from db.audit.times import zone_named
 from db.base import now
 from db.errors import RecordError
 from node.console.pages.studies import PAGE, Before
 from node.console.rendering import render
+from node.console.searches import submitted, typed_in
 from node.console.visit import Compliance, Visit
 
 router = APIRouter()
 
 _MEDIA = {Format.CSV: "text/csv", Format.JSONL: "application/jsonl"}
-
-
-def _typed(visit: Visit, *names: str) -> dict[str, str]:
-    return {name: visit.request.query_params.get(name, "").strip() for name in (*names, "timezone")}
+_SEARCH = (*FIELDS, "timezone")
+_REPORT = ("patient_id", "timezone")
 
 
 def _read(typed: dict[str, str]) -> tuple[Query, tzinfo | None]:
@@ -45,11 +44,17 @@ def _file(events: Iterable[Event], form: Format, zone: tzinfo | None) -> Respons
     return StreamingResponse(export(events, form, zone), media_type=_MEDIA[form], headers=headers)
 
 
+@router.post("/audit")
+def submit_search(visit: Compliance) -> Response:
+    return submitted(visit, *_SEARCH)
+
+
 @router.get("/audit")
 def search(visit: Compliance, before: Before = None, download: Format | None = None) -> Response:
-    typed, engine = _typed(visit, *FIELDS), visit.node.database.engine
+    typed, engine = typed_in(visit, *_SEARCH), visit.node.database.engine
     families = {action.partition(".")[0] for action in Action}
-    values = {"typed": typed, "before": before, "actions": sorted({*families, *Action}), "outcomes": list(Outcome)}
+    choices = {"actions": sorted({*families, *Action}), "outcomes": list(Outcome), "kinds": KINDS}
+    values = {"typed": typed, "before": before, **choices}
     try:
         query, zone = _read(typed)
     except RecordError as error:
@@ -64,9 +69,14 @@ def search(visit: Compliance, before: Before = None, download: Format | None = N
     )
 
 
+@router.post("/patient")
+def submit_patient(visit: Compliance) -> Response:
+    return submitted(visit, *_REPORT)
+
+
 @router.get("/patient")
 def patient(visit: Compliance, download: Format | None = None) -> Response:
-    typed = _typed(visit, "patient_id")
+    typed = typed_in(visit, *_REPORT)
     try:
         query, zone = _read(typed)
     except RecordError as error:

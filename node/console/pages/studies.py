@@ -16,6 +16,7 @@ from db.errors import RecordError
 from db.tables import Study, StudyState
 from node import mending
 from node.console.rendering import counted, render
+from node.console.searches import submitted, typed_in
 from node.console.timeline import timeline
 from node.console.visit import Admin, AdminOrRadiologist, Visit
 from node.errors import NodeError
@@ -23,6 +24,7 @@ from node.errors import NodeError
 router = APIRouter()
 
 PAGE = 50
+_SEARCH = ("text", "state", "since", "until")
 Number = Annotated[int, Path(ge=1, lt=2**31)]
 Before = Annotated[int | None, Query(ge=1, lt=2**31)]
 
@@ -40,11 +42,14 @@ def note_listing(visit: Visit, found: Sequence[Study], asked: dict[str, Any]) ->
     visit.note(Action.STUDY_SEARCH, patient_id=patient_id, details=asked | {"shown": [study.id for study in found]})
 
 
+@router.post("/studies")
+def submit_search(visit: AdminOrRadiologist) -> Response:
+    return submitted(visit, *_SEARCH)
+
+
 @router.get("/studies")
-def search(
-    visit: AdminOrRadiologist, text: str = "", state: str = "", since: str = "", until: str = "", before: Before = None
-) -> Response:
-    typed = {"text": text, "state": state, "since": since, "until": until}
+def search(visit: AdminOrRadiologist, before: Before = None) -> Response:
+    typed = typed_in(visit, *_SEARCH)
     asked = {name: clean for name, value in typed.items() if (clean := storable(value))}
     values = {"typed": typed, "asked": asked, "states": list(StudyState), "before": before}
     try:

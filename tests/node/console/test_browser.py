@@ -95,7 +95,7 @@ def test_an_administrator_finds_a_parked_study_and_gets_it_delivered(browser, si
         follow(page, "Studies")
         page.get_by_label("Patient or study").fill("pat test")
         page.keyboard.press("Enter")
-        page.wait_for_url("**text=pat*")
+        page.wait_for_url("**/studies?q=*")
         follow(page, "Test, Pat")
         press(page, "Resend", f"Sending {len(once)} objects again.")
         work(site)
@@ -122,7 +122,7 @@ def test_a_radiologist_reviews_by_keyboard_and_only_the_accepted_finding_is_sent
         page.get_by_label("Hide the marks").focus()
         page.keyboard.press("Space")
         expect(page.get_by_alt_text("The image of L1, unmarked")).to_be_visible()
-        for key in ("Tab", "Space", "Tab", "ArrowRight", "Tab", "Tab", "Enter"):
+        for key in ("Tab", "Tab", "Space", "Tab", "Tab", "ArrowRight", "Enter"):
             page.keyboard.press(key)
         expect(page.get_by_role("status")).to_contain_text("Signed.")
         expect(page.get_by_text("No results are waiting")).to_be_visible()
