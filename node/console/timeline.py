@@ -16,6 +16,7 @@ TITLES: dict[str, str] = {
     Action.OBJECT_RECEIVE: "Received",
     Action.OBJECT_COMPARE: "Compared with an earlier copy",
     Action.IMAGE_ANALYSE: "Analysis",
+    Action.IMAGE_EXPLAIN: "Explanation asked for",
     Action.RESULT_CREATE: "Results made",
     Action.DELIVERY_SEND: "Delivery",
     Action.DELIVERY_COMMIT: "Storage commitment",

@@ -47,6 +47,8 @@ KINDS: dict[str, Kind] = {
     Action.NODE_START: Kind(_ACTIVITY, "E", Code("110120", "Application Start")),
     Action.NODE_STOP: Kind(_ACTIVITY, "E", Code("110121", "Application Stop")),
     Action.CONFIG_CHANGE: Kind(_ALERT, "E", _SOFTWARE),
+    Action.MODEL_ADD: Kind(_ALERT, "E", _SOFTWARE),
+    Action.MODEL_SWITCH: Kind(_ALERT, "E", _SOFTWARE),
     Action.MODEL_CHANGE: Kind(_ALERT, "E", _SOFTWARE),
     Action.OBJECT_RECEIVE: Kind(_TRANSFERRED, "C"),
     Action.IMAGE_ANALYSE: Kind(_ACCESSED, "R"),
