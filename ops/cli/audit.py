@@ -47,6 +47,12 @@ Json = Annotated[bool, typer.Option("--json", help="Print one event a line, as J
 _SHOWN = Event._fields[Event._fields.index("actor") : Event._fields.index("host")]
 
 
+@audit.callback()
+def _start(context: typer.Context) -> None:
+    gc.disable()  # until the database is open: looking for garbage among the imports takes an eighth of the time
+    context.call_on_close(gc.enable)
+
+
 @audit.command()
 def query(
     context: typer.Context,
@@ -237,6 +243,7 @@ def _opened(config: Path | None) -> Iterator["Database"]:
 
     with opened_record(config) as (_, database):
         gc.freeze()  # or a quarter of a short command's time goes on collecting SQLAlchemy's classes at the exit
+        gc.enable()
         try:
             yield database
         except DBAPIError as error:
