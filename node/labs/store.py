@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 
 from sqlalchemy import select
 
 from db import labs, studies
 from db.audit.actions import Action
+from db.base import now
 from db.labs import Lab
 from db.tables import Study
 from node.context import Node, Person
@@ -41,12 +43,17 @@ def keep(node: Node, results: Sequence[Lab], by: Person, source: str) -> None:
 
 
 def _outdated(node: Node, patient_id: str) -> list[int]:
-    """The patient's studies that were scored with a value which has since been corrected or withdrawn."""
-    outdated = []
+    """The patient's studies that were scored with a value which has since been corrected or withdrawn.
+
+    A value that is old enough to have been deleted was neither.
+    """
+    outdated, oldest = [], f"{now() - timedelta(days=node.settings.labs.keep_days - 2):%Y-%m-%d}"
     with node.database.read() as session:
         for study in session.scalars(select(Study).filter_by(patient_id=patient_id, deleted_at=None)).all():
             results = map(result_of, studies.reported_images(session, study))
-            if used := {replace(one, shap=None) for result in results for one in result.factors if one.taken}:
+            if used := {
+                replace(one, shap=None) for result in results for one in result.factors if (one.taken or "") > oldest
+            }:
                 standing = matcher(node).standing(study.patient_id, study.issuer, study.birth_date)
                 outdated += [study.id] * (not used <= set(map(as_factor, standing)))
     return outdated

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset, dcmread
-from pydicom.pixels import iter_pixels
+from pydicom.pixels.utils import iter_pixels
 
 from models.arrays import Points
 from node.images.header import integer, numbers, text, values

@@ -16,6 +16,7 @@ from models.character.subject import WINDOW, Subject, network_input
 from models.errors import ModelError
 from models.findings import LIVER_CINE, LIVER_CINE_CLINICAL, LIVER_CLINICAL, LIVER_MASS, LIVER_SUBTYPE, SUBTYPE_GROUPS
 from models.networks.character import Characteriser
+from models.networks.encoders import TransformerEncoder
 from models.networks.spec import CharacterSpec, PyramidSpec
 from models.networks.weights import load_network
 from models.training.loop import Sample, Schedule
@@ -61,7 +62,7 @@ def train_on_masses(name: str, masses: Sequence[Mass], run: Run) -> Bundle:
         label = pick(list(piles), rng)
         mass = pick(piles[label], rng)
         shots = mass.subject.clip if character.frames > 1 else [mass.subject.still]
-        start = rng.integers(max(len(shots) - character.frames, 0) + 1)
+        start = int(rng.integers(max(len(shots) - character.frames, 0) + 1))
         rivals = SUBTYPE_GROUPS["malignant" if mass.malignant else "benign"] if name == LIVER_SUBTYPE else outputs
         return {
             "image": network_input(shots[start:][: character.frames], thinned(mass.factors, rng), spec, d_over_l, rng),
@@ -136,7 +137,7 @@ def _take_encoder(network: Characteriser, still: Bundle) -> None:
     """As much of it as the network's depth keeps. A transformer's positions are brought to the network's side."""
     source = load_network(still).get_submodule("encoder")
     state = source.state_dict()
-    if "positions" in state:
+    if isinstance(network.encoder, TransformerEncoder):
         square = state["positions"].transpose(1, 2).unflatten(2, source.grid)
         state["positions"] = functional.interpolate(square, network.encoder.grid, mode="bicubic").flatten(2).mT
     network.encoder.load_state_dict({name: state[name] for name in network.encoder.state_dict()})
