@@ -135,7 +135,7 @@ def _publish(node: Node, claim: jobs.Claim, seen: Study, version: _Version, rout
         files = []
         for result in version.objects:
             files.append(file := node.folder.create("results"))
-            undo.callback(file.close)  # leaves it to `tidy`, which knows whether the commit went through
+            undo.callback(file.discard)  # at once, since a full disk needs the room for the database
             result.dataset.save_as(file.stream, enforce_file_format=True)
             file.sync()
         with _outcome(node, claim, seen) as (session, study):
@@ -144,6 +144,9 @@ def _publish(node: Node, claim: jobs.Claim, seen: Study, version: _Version, rout
             for destination in routing.destinations(node.settings, routes):
                 studies.send(session, study, destination.name, [r for r in results if r.kind in destination.kinds])
             studies.conclude(session, study)
+            undo.pop_all()
+            for file in files:
+                undo.callback(file.close)  # if the commit fails, `tidy` finds out whether it went through
         for file in files:
             file.keep()
 

@@ -13,6 +13,7 @@ from sqlalchemy import select
 
 from db import jobs
 from db.audit.actors import local_actor
+from db.audit.settings import SyslogSettings
 from db.audit.verify import check_checkpoints
 from db.errors import RecordError
 from db.tables import Part
@@ -47,7 +48,7 @@ def run_checks(settings: Settings) -> Iterator[Outcome]:
     yield _try("broker", partial(_broker, settings))
     yield _try("models", partial(_models, settings))
     if syslog := settings.audit.syslog:
-        yield _try("syslog", lambda: probe(syslog) or f"{syslog.address} accepts a connection.")
+        yield _try("syslog", partial(_syslog, syslog))
     if not database.passed:  # an echo is audited
         yield from (Outcome(each.name, False, "Not tried: mend the database first.") for each in settings.destinations)
         return
@@ -99,6 +100,11 @@ def _trail(node: Node) -> str:
     if anchoring.damage:
         raise NodeError(anchoring.damage.message)
     return anchoring.warning or "It agrees with its checkpoints. `sononode audit verify` checks every event."
+
+
+def _syslog(syslog: SyslogSettings) -> str:
+    probe(syslog)
+    return f"{syslog.address} accepts a connection."
 
 
 def _broker(settings: Settings) -> str:

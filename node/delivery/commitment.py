@@ -1,10 +1,12 @@
 """Storage Commitment: asking a destination to answer for what it was sent, and recording its report."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from pydicom import Dataset
+from pydicom.uid import UID
 from pynetdicom import build_context, evt
-from pynetdicom.sop_class import StorageCommitmentPushModel, StorageCommitmentPushModelInstance
+from pynetdicom.sop_class import StorageCommitmentPushModelInstance
 from sqlalchemy import select
 
 from db import jobs, studies
@@ -19,6 +21,7 @@ from node.images.header import text, values
 from node.results.identity import put
 from node.results.uids import new_uid
 
+COMMITMENT = UID("1.2.840.10008.1.20.1")
 MAX_SENDS = 3
 """How often an object is sent to a destination that then says that it doesn't have it."""
 _REQUEST = 1
@@ -37,11 +40,9 @@ def request(node: Node, destination: Destination, deliveries: Sequence[Delivery]
         record_report(node, [destination.name], event.event_information)
         return 0, None
 
-    contexts, handlers = [build_context(StorageCommitmentPushModel)], [(evt.EVT_N_EVENT_REPORT, on_report)]
+    contexts, handlers = [build_context(COMMITMENT)], [(evt.EVT_N_EVENT_REPORT, on_report)]
     with associate(node.settings, destination, contexts, handlers) as peer, requesting(peer, "Storage Commitment"):
-        response, _ = peer.send_n_action(
-            action, _REQUEST, StorageCommitmentPushModel, StorageCommitmentPushModelInstance
-        )
+        response, _ = peer.send_n_action(action, _REQUEST, COMMITMENT, StorageCommitmentPushModelInstance)
     if status := status_of(response):
         raise PeerFault(f"The destination answered the request for commitment with 0x{status:04X}.")
 
@@ -64,7 +65,11 @@ def record_report(node: Node, destinations: Collection[str], report: Dataset) ->
         deliveries = session.scalars(asked.where(Delivery.destination.in_(destinations))).all()
         for delivery in deliveries:
             uid, study = delivery.object.sop_instance_uid, delivery.study
-            facts = {"destination": delivery.destination, "instance_uid": uid, "details": {"kind": delivery.kind}}
+            facts: dict[str, Any] = {
+                "destination": delivery.destination,
+                "instance_uid": uid,
+                "details": {"kind": delivery.kind},
+            }
             if uid in lost:
                 delivery.state, delivery.reason = DeliveryState.PENDING, "The destination didn't commit to keeping it."
                 node.record(session, Action.DELIVERY_COMMIT, Outcome.REFUSED, study, reason=delivery.reason, **facts)

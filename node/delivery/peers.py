@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from pydicom import Dataset
 from pynetdicom import build_context
-from pynetdicom.sop_class import (
+from pynetdicom.sop_class import (  # type: ignore[attr-defined]
     StudyRootQueryRetrieveInformationModelFind,
     StudyRootQueryRetrieveInformationModelMove,
     Verification,
@@ -60,7 +61,7 @@ def fetch(node: Node, destination: Destination, by: Person, value: str) -> dict[
     is_uid = re.fullmatch(r"[0-2](\.[0-9]+){2,}", value)
     keyword, name = ("StudyInstanceUID", "UID") if is_uid else ("AccessionNumber", "accession number")
     asked = {"study_uid" if is_uid else "accession_number": value}
-    facts = destination.audited | vars(by) | asked
+    facts: dict[str, Any] = destination.audited | vars(by) | asked
     keys = {"StudyInstanceUID": "", "AccessionNumber": "", "PatientID": "", keyword: value}
     sent = {}
     try:

@@ -16,12 +16,12 @@ from pynetdicom.presentation import PresentationContext
 
 from db.audit.actions import Action, Outcome
 from node.context import Node
-from node.delivery.commitment import record_report
+from node.delivery.commitment import COMMITMENT, record_report
 from node.images.encodings import SOP_CLASSES
 from node.listener import negotiation
 from node.listener.headers import Headers
 from node.listener.intake import take_in
-from node.listener.negotiation import COMMITMENT, VERIFICATION, Address, Caller
+from node.listener.negotiation import VERIFICATION, Address, Caller
 from node.listener.statuses import Refused, Rejection, Status
 from node.listener.transfers import Transfers
 from node.listener.wire import Broken, Command, Field, Operation, Wire, file_start

@@ -18,13 +18,13 @@ from pynetdicom.presentation import PresentationContext, negotiate_as_acceptor
 
 from node import routing
 from node.config import Settings
+from node.delivery.commitment import COMMITMENT
 from node.identity import IMPLEMENTATION_NAME, IMPLEMENTATION_UID
 from node.images.encodings import SOP_CLASSES, TRANSFER_SYNTAXES
 from node.listener.statuses import Rejection
 from node.listener.wire import MAX_PDU, Broken
 
 VERIFICATION = "1.2.840.10008.1.1"
-COMMITMENT = "1.2.840.10008.1.20.1"
 _UNCOMPRESSED = TRANSFER_SYNTAXES[:3]
 
 CONTEXTS: dict[str, tuple[str, ...]] = {

@@ -9,7 +9,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from statistics import median
 
-from kombu import Connection
+from kombu.connection import Connection
 
 MESSAGES = 20
 

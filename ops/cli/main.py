@@ -1,6 +1,7 @@
 """The entry point: it lists the commands and turns faults that a user can mend into one sentence."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -26,6 +27,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(analyze)
+command: Callable[..., None]
 for command in (init, check, route, serve, listen, worker, console):
     app.command(rich_help_panel="Running a node")(command)
 for command in (studies, retry, resend, reprocess, release, fetch):

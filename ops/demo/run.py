@@ -29,7 +29,7 @@ from node.images.header import read_header, text
 from ops.analyze.inputs import find_inputs
 from ops.cli.terminal import printable
 from ops.demo import outcome, pacs
-from ops.demo.study import write_phantom_study
+from ops.demo.study import Truth, write_phantom_study
 from ops.supervisor import catch_signals
 
 _CONFIGURATION = """\
@@ -51,7 +51,7 @@ def run_demo(own: Settings, source: Path | None, *, keep: bool) -> None:
         (folder / "sononode.toml").write_text(_CONFIGURATION.format(title=pacs.AE_TITLE, **ports))
         _say([f"Starting a node on 127.0.0.1:{ports['dicom']} and a PACS on 127.0.0.1:{ports['pacs']}."])
         wait = stack.enter_context(_node(folder, own))
-        truths = []
+        truths: list[Truth] = []
         if not source:
             files, truths = write_phantom_study(folder / "phantom")
         wait(lambda: "Ready:" in (folder / "node.log").read_text())

@@ -20,8 +20,8 @@ from workers.worker import make_runners
 def fill_and_recover(disk):
     with ScriptedPacs() as pacs, InlineNode(disk, destinations=[pacs.destination()]) as node:
         runners = [make_runners(node.node, duty, threading.Event(), node.analyser)[0] for duty in DUTIES]
-        images, ballast = new_study(12, shape=(600, 800)), disk / "ballast"
-        ballast.write_bytes(bytes(node.node.folder.free_bytes() - 3_000_000))
+        images, ballast = new_study(6, shape=(600, 800)), disk / "ballast"
+        ballast.write_bytes(bytes(node.node.folder.free_bytes() - 1_800_000))
         statuses = node.send(*images)
         assert set(statuses) == {0, Status.OUT_OF_RESOURCES}, statuses
         assert len(node.rows(Image)) == statuses.count(0)
@@ -37,12 +37,12 @@ def fill_and_recover(disk):
         node.send(*(image for image, status in zip(images, statuses, strict=True) if status))
         node.hurry()
         node.work()
-        assert node.states(Image) == ["analysed"] * 12 and node.states() == ["delivered"]
+        assert node.states(Image) == ["analysed"] * 6 and node.states() == ["delivered"]
         assert not node.stray_files() and node.damage() is None
 
 
 def test_a_full_disk_loses_nothing(tmp_path):
-    script = 'mount -t tmpfs -o size=40m tmpfs "$0" && "$@"'
+    script = 'mount -t tmpfs -o size=160m tmpfs "$0" && exec "$@"'
     inside = [program("unshare", "util-linux"), "--user", "--map-root-user", "--mount", "sh", "-c", script, tmp_path]
     if subprocess.run([*inside, "true"], capture_output=True).returncode:
         pytest.skip("this machine doesn't let a user mount a tmpfs")

@@ -1,3 +1,4 @@
+import errno
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from node.errors import NodeError
 from node.images.wrap import wrap_frames
 from node.results.report import Report as Content
 from node.sources import source_images
+from node.storage import NewFile
 from tests.support.findings import child, children
 from tests.support.node import ADMIN, new_study
 from tests.support.servers import ScriptedPacs
@@ -117,6 +119,22 @@ def test_a_report_that_cant_be_built_fails_where_it_can_be_seen_and_can_be_mende
     (event,) = node.events("result.create", outcome="failure")
     assert node.states() == ["failed"] and event.reason.endswith("Internal error (ValueError).")
     mending.reprocess(node.node, ADMIN, 1)
+    node.work()
+    assert node.states() == ["delivered"]
+
+
+def test_results_that_dont_fit_on_the_disk_leave_nothing_and_are_made_later(node, monkeypatch):
+    def full(file):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    node.send(*new_study())
+    monkeypatch.setattr("workers.runner._OUTAGE_SECONDS", 3600)
+    monkeypatch.setattr(NewFile, "sync", full)
+    monkeypatch.setattr("tests.support.node.tidy", lambda node: None)
+    node.work()
+    assert node.states() == ["receiving"] and not node.stray_files()
+    monkeypatch.undo()
+    node.hurry()
     node.work()
     assert node.states() == ["delivered"]
 
