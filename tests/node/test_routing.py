@@ -56,9 +56,11 @@ def test_routes_choose_destination_priority_and_quiet_period(start_node, pacs):
 def test_a_route_chooses_the_models(start_node):
     class Both(ScriptedAnalyser):
         def only(self, kinds):
-            return ScriptedAnalyser(*kinds[:2])
+            return ScriptedAnalyser(*kinds)
 
-    node = start_node(analyser=Both(), routes=[{"name": "renal", "models": "kidney"}])
+    both = Both()
+    both.algorithms += ScriptedAnalyser("kidney", "renal_cyst").algorithms
+    node = start_node(analyser=both, routes=[{"name": "renal", "models": "kidney"}])
     node.process(*new_study())
     assert node.events("image.analyse")[0].facts["findings"] == ["kidney", "renal_cyst"]
 
