@@ -6,6 +6,7 @@ import pytest
 
 from db.labs import Lab
 from node.labs.mllp import LabListener
+from ops import check
 from tests.support.command import sononode
 from tests.support.labs import obx, oru, send_hl7
 from tests.support.node import Record, write_config
@@ -71,3 +72,14 @@ def test_nothing_listens_until_a_port_is_set_and_a_csv_needs_none(tmp_path):
     sononode("labs", "import", file, "--config", node.config)
     assert [(lab.patient_id, lab.test, lab.value) for lab in node.rows(Lab)] == [("007", "hbsag", 0)]
     assert node.events("lab.receive")[0].facts["source"] == "labs.csv"
+
+
+def test_check_names_the_key_when_the_port_is_taken(tmp_path, monkeypatch):
+    monkeypatch.setattr(check, "_models", lambda _: "Not the point here.")
+
+    def outcome(node):
+        return next(each for each in check.run_checks(node.settings) if each.name == "labs")
+
+    with listening(tmp_path) as (node, _):
+        assert "labs.host or labs.port" in outcome(node).message
+    assert outcome(node).passed
