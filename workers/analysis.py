@@ -14,6 +14,7 @@ from node.images.colour import is_contrast_view, separate_colour
 from node.images.errors import OutOfScope, UnreadableImage
 from node.images.frames import ImageFile, open_image
 from node.images.header import text
+from node.images.hints import require_sureness
 from node.images.layout import Window, find_windows
 from node.images.limits import Limits
 from node.images.sampling import sample_frames
@@ -81,6 +82,7 @@ def _find(
     while batch := list(islice(panes, BATCH)):
         for pane, findings in zip(batch, analyser.analyse(batch), strict=True):
             by_frame[pane.frame] += findings
+    require_sureness(image.header, list(by_frame.values()))
     return [finding for finding in follow(list(by_frame.values())) if finding.region not in left_out]
 
 

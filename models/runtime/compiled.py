@@ -35,7 +35,7 @@ def in_openvino(bundle: Bundle) -> Forward:
 
 def _converted(bundle: Bundle) -> Path:
     """Converting takes seconds, so it is kept in the user's cache under a name made of all that it depends on."""
-    facts = [bundle.metadata.weights_sha256, bundle.inference.network.model_dump_json(), openvino.__version__]
+    facts = [bundle.metadata.weights_sha256, bundle.network.model_dump_json(), openvino.__version__]
     source = [file.read_text() for file in sorted(NETWORKS.glob("*.py"))]
     key = hashlib.sha256("".join(facts + source).encode()).hexdigest()[:32]
     model = user_cache_path("sononode", ensure_exists=True) / f"{key}.xml"
@@ -51,7 +51,7 @@ def _converted(bundle: Bundle) -> Path:
 def _convert(bundle: Bundle) -> openvino.Model:
     from models.networks.weights import load_network  # MONAI takes seconds to import
 
-    spec, network = bundle.inference.network, load_network(bundle)
+    spec, network = bundle.network, load_network(bundle)
     example = torch.zeros(1, spec.input_channels, *spec.input_size[::-1])
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):  # the tracer warns that shapes are fixed
         model = openvino.convert_model(network, example_input=example, input=[tuple(example.shape)])

@@ -79,7 +79,7 @@ def _masks(example: Example, window: Window, scan: Image) -> Image:
 
 def loss(outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor:
     masks, box = outputs["maps"].split([len(MASKS), 3], dim=1)
-    overlap = mask_loss(masks, batch["masks"]) @ masks.new_tensor([1, 1, 2, 1])
+    overlap: Tensor = mask_loss(masks, batch["masks"]) @ masks.new_tensor([1, 1, 2, 1])
     return overlap + 0.5 * box_loss(box, batch["boxes"]) + 0.3 * score_loss(outputs["scores"], batch["scores"])
 
 
@@ -94,7 +94,7 @@ RECIPE = Recipe(
             scores=(LIVER, KIDNEY, LIVER_MASS, "malignant"),
         ),
         kinds=(LIVER, KIDNEY),
-        settings={"d_over_l": 0.9, "liver_view": 0.5, "kidney_view": 0.5, "candidate": 0.1},
+        settings={"d_over_l": 0.9, "liver_view": 0.7, "kidney_view": 0.7, "candidate": 0.1},
     ),
     Schedule(steps=5000, batch=8, rate=1.5e-3, pretrained_rates=(1e-5, 4e-5)),
     sampler,
