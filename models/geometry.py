@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from models.arrays import SQUARE, PixelSize, Points
+from models.arrays import SQUARE, Image, PixelSize, Points
 from models.findings import Point
 
 
@@ -30,6 +30,13 @@ def enclosing_circle(ring: Points, pixel_size: PixelSize = SQUARE) -> Circle:
     return Circle(x, y, 2 * radius)
 
 
+def rings_of(mask: Image) -> list[Points]:
+    """The outer edge of each part. OpenCV traces through pixel centres, so the mask is enlarged first."""
+    large = cv2.resize(mask.astype(np.uint8), None, fx=4, fy=4, interpolation=cv2.INTER_NEAREST)
+    contours, _ = cv2.findContours(large, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return [(contour.reshape(-1, 2) + 0.5) / 4 for contour in contours]
+
+
 def area(ring: Points) -> float:
     return cv2.contourArea(ring.astype(np.float32))
 
@@ -45,7 +52,7 @@ def length(pair: Points, pixel_size: PixelSize = SQUARE) -> float:
 
 def long_axis(ring: Points, pixel_size: PixelSize = SQUARE) -> Points:
     """The ends of the longest chord, left end first."""
-    hull = ring[cv2.convexHull(ring.astype(np.float32), returnPoints=False).ravel()]
+    hull = ring[cv2.convexHull(ring.astype(np.float32), returnPoints=False).ravel().astype(int)]
     distances = np.linalg.norm((hull[:, None] - hull[None]) * pixel_size, axis=2)
     ends = hull[list(np.unravel_index(distances.argmax(), distances.shape))]
     return np.array(sorted(ends.tolist()))

@@ -1,5 +1,6 @@
 """The hydronephrosis set, whose images are kidneys' bounding boxes, and the way they are set into whole frames."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from models.arrays import Image, Points
 from models.data.example import Example, Organ, Split
 from models.data.sets import read_image, read_index
 from models.findings import HYDRONEPHROSIS
+from models.geometry import rings_of
 from models.masks import fill
 from models.window import Window
 
@@ -34,10 +36,11 @@ class Crop:
 
     def fluid(self) -> list[Points]:
         """The dilated collecting system's parts. The few masks on normal crops aren't that."""
-        marked = (read_image(self.mask) > 0).astype(np.uint8) * self.hydronephrosis
-        doubled = cv2.resize(marked, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-        contours, _ = cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        return [(contour.reshape(-1, 2) + 0.5) / 2 for contour in contours]
+        return rings_of(read_image(self.mask) > 0) if self.hydronephrosis else []
+
+    def diagnoses(self, place: Callable[[Points], Points]) -> dict[str, tuple[Points, ...]]:
+        """The publisher's class decides, since a dilated kidney's mask may be empty."""
+        return {HYDRONEPHROSIS: tuple(map(place, self.fluid()))} if self.hydronephrosis else {}
 
     def example(self) -> Example:
         """The crop as a frame, mirrored beyond its edges so that a moved window sees no border that gives it away."""
@@ -51,12 +54,8 @@ class Crop:
             lambda: pixels,
             scan=SQUARE_RING * float(len(pixels)),
             kidney=Organ(True, bounds),
-            diagnoses=diagnosed([ring + pad for ring in self.fluid()]),
+            diagnoses=self.diagnoses(lambda ring: ring + pad),
         )
-
-
-def diagnosed(fluid: list[Points]) -> dict[str, tuple[Points, ...]]:
-    return {HYDRONEPHROSIS: tuple(fluid)} if fluid else {}
 
 
 def crop_window(host: Example) -> Window:
@@ -92,6 +91,6 @@ def set_into(host: Example, crop: Crop) -> Example:
         scan=scan,
         liver=Organ(),
         kidney=Organ(in_view=True, core=core),
-        diagnoses=diagnosed([box.to_source(ring) for ring in crop.fluid()]),
+        diagnoses=crop.diagnoses(box.to_source),
         healthy=False,
     )

@@ -13,6 +13,7 @@ import numpy as np
 from models.arrays import Image, Points
 from models.data.example import ABSENT, Example, Organ, Split, outlined
 from models.errors import ModelError
+from models.geometry import area, rings_of
 
 LIVER_AUL = "liver-aul"
 KIDNEY_NORMAL = "kidney-normal"
@@ -128,8 +129,7 @@ def _abdomen_healthy(folder: Path, rows: list[Row]) -> Iterator[Example]:
 
 def _coloured_part(mask: Path, colour: tuple[int, int, int]) -> Points | None:
     painted = cv2.inRange(np.asarray(cv2.imread(str(mask))), np.array(colour) - 10, np.array(colour) + 10)
-    contours, _ = cv2.findContours(painted, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return max(contours, key=cv2.contourArea).reshape(-1, 2) + 0.5 if contours else None
+    return max(rings_of(painted), key=area, default=None)
 
 
 def _other_anatomy(folder: Path, rows: list[Row]) -> Iterator[Example]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from models.arrays import Points
-from models.data.cysts import read_hepatic_cysts, read_measured_cysts
+from models.data.cysts import read_hepatic_cysts
 from models.data.example import Example
 from models.data.sets import KIDNEY_NORMAL, read_set
 from models.evaluation.figures import Figure, Row, Section, estimate, median_size, share
@@ -34,30 +34,39 @@ def simulated_cyst_section(trial: Trial) -> Section:
     if "renal_cyst" not in trial.analyser.runners:
         return Section(title, BUNDLES, [])
     cases = trial.analysed(_simulated(trial), "simulated cysts")
-    found: list[Row] = []
     small: list[Row] = []
-    right: list[Row] = []
-    errors: list[Row] = []
     for case in cases:
-        group, truths, pairs = case.example.group, [long_axis(ring) for ring in case.example.cysts], found_pairs(case)
-        matches = matched(truths, pairs)
-        right += [(group, index in matches.values()) for index in range(len(pairs))]
-        found += [(group, index in matches) for index in range(len(truths))]
+        truths = true_pairs(case.example)
         limit = SMALL_MM / KIDNEY_MM * length(long_axis(np.asarray(case.example.kidney.outline)))
-        small += [(group, index in matches) for index, truth in enumerate(truths) if length(truth) < limit]
-        errors += [(group, *caliper_errors(pairs[ours], truths[theirs])) for theirs, ours in matches.items()]
+        matches = matched(truths, _found_pairs(case))
+        small += [(case.example.group, n in matches) for n, truth in enumerate(truths) if length(truth) < limit]
     overlaps, pictures = overlap("cyst", "Outlines", RENAL_CYST, [(case, case.example.cysts) for case in cases])
-    sizes, places = [row[:2] for row in errors], [row[::2] for row in errors]
     figures = [
-        share("cyst_precision", f"Precision, at a circle IoU over {LEAST_IOU}", right),
-        share("cyst_recall", "Recall", found),
+        *cyst_figures(cases),
         share("cyst_recall_small", f"Recall under {SMALL_MM} mm, on a kidney taken as {KIDNEY_MM:g} mm", small),
-        estimate("cyst_length_error", "Length: median error", median_size, sizes, percent=True),
-        estimate("cyst_length_bias", "Length: median signed error", np.median, sizes, percent=True),
-        estimate("cyst_position_error", "Caliper position: median error over the length", np.median, places, True),
         *overlaps,
     ]
     return Section(title, BUNDLES, figures, pictures=pictures)
+
+
+def cyst_figures(cases: Sequence[Case]) -> list[Figure]:
+    found: list[Row] = []
+    right: list[Row] = []
+    errors: list[Row] = []
+    for case in cases:
+        group, truths, pairs = case.example.group, true_pairs(case.example), _found_pairs(case)
+        matches = matched(truths, pairs)
+        right += [(group, index in matches.values()) for index in range(len(pairs))]
+        found += [(group, index in matches) for index in range(len(truths))]
+        errors += [(group, *_caliper_errors(pairs[ours], truths[theirs])) for theirs, ours in matches.items()]
+    sizes, places = [row[:2] for row in errors], [row[::2] for row in errors]
+    return [
+        share("cyst_precision", f"Cyst precision, at a circle IoU over {LEAST_IOU}", right),
+        share("cyst_recall", "Cyst recall", found),
+        estimate("cyst_length_error", "Length of found cysts: median error", median_size, sizes, percent=True),
+        estimate("cyst_length_bias", "The same, signed", np.median, sizes, percent=True),
+        estimate("cyst_position_error", "Their calipers' places: median error by the length", np.median, places, True),
+    ]
 
 
 def caliper_section(trial: Trial) -> Section:
@@ -65,14 +74,12 @@ def caliper_section(trial: Trial) -> Section:
     title, runner = "Cyst calipers (that stage alone)", trial.analyser.runners.get("renal_cyst")
     if runner is None:
         return Section(title, BUNDLES, [])
-    hepatic, own = read_hepatic_cysts(trial.data, trial.split), read_measured_cysts(trial.data, trial.split)
+    hepatic = read_hepatic_cysts(trial.data, trial.split)
     figures = [
         *_calipers("hepatic", "Real hepatic cysts, true box", runner, hepatic, 0),
         *_calipers("hepatic_disturbed", "Real hepatic cysts, disturbed box", runner, hepatic, BOX_ERROR),
         *_calipers("simulated_disturbed", "Simulated cysts, disturbed box", runner, _simulated(trial), BOX_ERROR),
     ]
-    if own:
-        figures += _calipers("site_disturbed", "The site's cysts, disturbed box", runner, own, BOX_ERROR)
     return Section(title, BUNDLES, figures)
 
 
@@ -103,11 +110,15 @@ def _simulated(trial: Trial) -> list[Example]:
     return [made for host in hosts * ROUNDS if (made := with_cysts(host, rng)).cysts]
 
 
-def found_pairs(case: Case) -> list[Points]:
+def true_pairs(example: Example) -> list[Points]:
+    return [*map(long_axis, example.cysts), *example.cyst_calipers]
+
+
+def _found_pairs(case: Case) -> list[Points]:
     return [np.array(cyst.calipers[0].points) for cyst in case.of(RENAL_CYST)]
 
 
-def caliper_errors(pair: Points, truth: Points) -> tuple[float, float]:
+def _caliper_errors(pair: Points, truth: Points) -> tuple[float, float]:
     """In length, signed, and in the ends' places, both over the true length."""
     apart = min(np.linalg.norm(ends - truth, axis=1).mean() for ends in (pair, pair[::-1]))
     return length(pair) / length(truth) - 1, float(apart) / length(truth)
@@ -119,12 +130,12 @@ def _calipers(key: str, label: str, runner: Runner, examples: Sequence[Example],
     after: list[Row] = []
     before: list[Row] = []
     for example in examples:
-        for truth in [*map(long_axis, example.cysts), *example.cyst_calipers]:
+        for truth in true_pairs(example):
             true, (x, y, grown) = enclosing_circle(truth), rng.normal(0, error, 3)
             box = Circle(true.x + x * true.diameter / 2, true.y + y * true.diameter / 2, true.diameter * np.exp(grown))
             cyst = run(measure_cyst(runner, Pane(example.read()), example.scan_outline(), box))
-            after.append((example.group, caliper_errors(cyst.calipers, truth)[0] if cyst else -1))
-            before.append((example.group, caliper_errors(cyst.landmarks, truth)[0] if cyst else -1))
+            after.append((example.group, _caliper_errors(cyst.calipers, truth)[0] if cyst else -1))
+            before.append((example.group, _caliper_errors(cyst.landmarks, truth)[0] if cyst else -1))
     key = f"caliper_{key}"
     return [
         estimate(f"{key}_error", f"{label}: median length error", median_size, after, percent=True),

@@ -17,13 +17,13 @@ def healthy_cases(trial: Trial) -> list[Case]:
 
 def false_lesion_section(trial: Trial) -> Section:
     cases = healthy_cases(trial)
-    figures = [share("false_lesions", "Healthy frames with a lesion from any model", _flagged(cases))]
+    figures = [share("false_lesions", "Healthy frames with a lesion from any model", flagged(cases))]
     for source in HEALTHY_SETS:
-        rows = _flagged([case for case in cases if case.example.source == source])
+        rows = flagged([case for case in cases if case.example.source == source])
         figures.append(share(f"false_lesions_{source}", f"The same, in {source}", rows))
     abdomens = trial.cases(ABDOMEN_HEALTHY)
     for volunteer in sorted({case.example.group for case in abdomens}):
-        rows = _flagged([case for case in abdomens if case.example.group == volunteer])
+        rows = flagged([case for case in abdomens if case.example.group == volunteer])
         figures.append(share(f"false_lesions_volunteer_{volunteer}", f"The same, in its volunteer {volunteer}", rows))
     pictures = [
         Picture(f"False {finding.kind}: {case.example.name}", case.example.read(), [], case.rings(finding.kind))
@@ -35,14 +35,14 @@ def false_lesion_section(trial: Trial) -> Section:
 
 
 def view_section(trial: Trial) -> Section:
-    others = [(case.example.name, bool(case.findings)) for case in trial.cases(OTHER_ANATOMY)]
+    others = [(case.example.group, bool(case.findings)) for case in trial.cases(OTHER_ANATOMY)]
     figures = [share("other_anatomy", "Fetal head and breast frames with any finding", others)]
     for grade, labels in {"masked": "the publisher's masks", "": "model-labelled views"}.items():
         cases = [case for case in trial.cases(ABDOMEN_HEALTHY) if case.example.grade == grade]
         for organ in (LIVER, KIDNEY):
             for in_view, words in {False: "without", True: "with"}.items():
                 rows = [
-                    (case.example.name, bool(case.of(organ)))
+                    (case.example.group, bool(case.of(organ)))
                     for case in cases
                     if getattr(case.example, organ).in_view is in_view
                 ]
@@ -51,5 +51,5 @@ def view_section(trial: Trial) -> Section:
     return Section("View check", ("frame",), figures)
 
 
-def _flagged(cases: Sequence[Case]) -> list[Row]:
+def flagged(cases: Sequence[Case]) -> list[Row]:
     return [(f"{c.example.source} {c.example.group}", any(one.is_lesion for one in c.findings)) for c in cases]

@@ -11,6 +11,7 @@ from sklearn.metrics import roc_curve
 from models.arrays import Image, Points
 
 RESAMPLES = 1000
+FEW_GROUPS = 5
 
 Row = tuple[Any, ...]
 """A case's group, and then the numbers that a statistic takes."""
@@ -58,17 +59,26 @@ class Section:
 
 
 def estimate(key: str, label: str, statistic: Callable[..., Any], rows: Sequence[Row], percent: bool = False) -> Figure:
-    """The interval is from resampling whole groups, since frames of one patient aren't independent."""
+    """The interval is from resampling whole groups, since frames of one patient aren't independent.
+
+    A few groups may agree by chance, and one always does. Their interval is at least that of resampling the rows.
+    """
     values = np.array([row[1:] for row in rows], float)
     value = statistic(*values.T) if rows else np.nan
     if np.isnan(value):
         return Figure(key, label, None, None, None, len(rows), percent)
     names = np.array([row[0] for row in rows])
     groups = [np.flatnonzero(names == name) for name in np.unique(names)]
+    bounds = _resampled(statistic, values, groups)
+    if len(groups) < FEW_GROUPS:
+        bounds += _resampled(statistic, values, list(np.arange(len(rows))[:, None]))
+    return Figure(key, label, round(float(value), 4), min(bounds), max(bounds), len(rows), percent)
+
+
+def _resampled(statistic: Callable[..., Any], values: Image, groups: Sequence[Image]) -> list[float]:
     draws = np.random.default_rng(0).integers(len(groups), size=(RESAMPLES, len(groups)))
     resampled = [statistic(*values[np.concatenate([groups[index] for index in draw])].T) for draw in draws]
-    low, high = np.nanquantile(resampled, [0.025, 0.975]).round(4).tolist()
-    return Figure(key, label, round(float(value), 4), low, high, len(rows), percent)
+    return [round(float(bound), 4) for bound in np.nanquantile(resampled, [0.025, 0.975])]
 
 
 def share(key: str, label: str, rows: Sequence[Row]) -> Figure:

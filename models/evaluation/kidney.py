@@ -38,13 +38,21 @@ def kidney_section(trial: Trial) -> Section:
     long = [pair for pair in good if elongation(pair[1]) >= LONG_AXIS_VIEW]
     across = [pair for pair in normal + abdomens if elongation(pair[1]) < SHORT_AXIS_VIEW]
     outlined = [
-        (case.example.name, length(long_axis(case.rings(KIDNEY)[0])) / length(long_axis(ring)) - 1)
+        (case.example.group, length(long_axis(case.rings(KIDNEY)[0])) / length(long_axis(ring)) - 1)
         for case, ring in masked
         if case.of(KIDNEY)
     ]
     figures += [
-        share("kidney_measured", "Long-axis views among 'good' outlines that get a length", _measured(long)),
-        share("kidney_measured_across", "Short-axis views that wrongly get a length", _measured(across)),
+        share(
+            "kidney_measured",
+            f"Long-axis views ('good' outlines at least {LONG_AXIS_VIEW} times as long as wide) that get a length",
+            _measured(long),
+        ),
+        share(
+            "kidney_measured_across",
+            f"Short-axis views (under {SHORT_AXIS_VIEW} times) that wrongly get a length",
+            _measured(across),
+        ),
         estimate("kidney_length_error", "Length on 'good' outlines: median error", median_size, _errors(good), True),
         estimate("kidney_length_bias", "The same, signed", np.median, _errors(good), True),
         estimate(

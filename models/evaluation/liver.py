@@ -32,8 +32,8 @@ def mass_section(trial: Trial) -> Section:
     figures += _ranking("mass_presence", "Mass presence", cases, _presence)
     figures += _ranking("malignancy", "Malignancy", diseased, _malignancy)
     by_area = [(case.example.group, case.example.malignant, area(case.example.masses[0])) for case in diseased]
-    called = [(case.example.group, case.example.malignant) for case in diseased if _suspicious(case)]
-    malignant = [(case.example.group, _suspicious(case)) for case in diseased if case.example.malignant]
+    called = [(case.example.group, case.example.malignant) for case in diseased if case.suspicious]
+    malignant = [(case.example.group, case.suspicious) for case in diseased if case.example.malignant]
     scored = [_malignancy(case) for case in diseased if case.of(LIVER_MASS)]
     figures += [
         estimate("malignancy_auc_by_area", "Malignancy: AUC of the true mass area alone, for comparison", auc, by_area),
@@ -102,10 +102,6 @@ def _presence(case: Case) -> Row:
 
 def _malignancy(case: Case) -> Row:
     return case.example.group, case.example.malignant, case.score(LIVER_MASS, "malignancy")
-
-
-def _suspicious(case: Case) -> bool:
-    return any(mass.assessment == "suspicious" for mass in case.of(LIVER_MASS))
 
 
 def _frame_f1(right: Image) -> float:

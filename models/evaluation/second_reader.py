@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from models.evaluation.figures import Row, Section, share
-from models.evaluation.site import is_suspicious
 from models.evaluation.trial import Case
 from models.findings import LIVER_MASS
 
@@ -15,7 +14,7 @@ def second_reader_section(readings: Sequence[tuple[Case, Calls]]) -> Section:
     """Every pair's reading of every image counts once. Where the model finds no mass, the senior is asked."""
     rows: dict[str, list[Row]] = {"junior": [], "senior": [], "consensus": [], "saved": []}
     for case, calls in readings:
-        truth, model = case.example.malignant, is_suspicious(case) if case.of(LIVER_MASS) else None
+        truth, model = case.example.malignant, case.suspicious if case.of(LIVER_MASS) else None
         for junior, senior in calls.values():
             final = junior if junior == model else senior
             for name, value in zip(

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from models.evaluation.cysts import caliper_errors, found_pairs, matched
-from models.evaluation.figures import Figure, Row, Section, auc, estimate, median_size, roc, share
+from models.evaluation.cysts import cyst_figures, true_pairs
+from models.evaluation.false_findings import flagged
+from models.evaluation.figures import Figure, Row, Section, auc, estimate, roc, share
 from models.evaluation.overlap import overlap
 from models.evaluation.trial import Case
 from models.findings import (
@@ -22,7 +23,6 @@ from models.findings import (
     STILL_SCORE,
     SUBTYPE_GROUPS,
 )
-from models.geometry import long_axis
 from models.networks.spec import CLASSES
 
 
@@ -38,9 +38,9 @@ def site_sections(cases: Sequence[Case]) -> Iterator[Section]:
         yield _ranked(f"Malignancy by {name}", name, figures, rows)
     yield Section("Subtypes", (LIVER_SUBTYPE,), list(_subtypes(classed)))
     yield _diagnoses([case for case in cases if case.example.healthy or case.example.diagnoses])
-    yield _cysts([case for case in cases if case.example.healthy or case.example.cysts + case.example.cyst_calipers])
-    flagged = [(c.example.group, any(one.is_lesion for one in c.findings)) for c in cases if c.example.healthy]
-    yield Section("False lesions", (), [share("false_lesions", "Healthy images with a lesion from any model", flagged)])
+    yield _cysts(cases)
+    healthy = flagged([case for case in cases if case.example.healthy])
+    yield Section("False lesions", (), [share("false_lesions", "Healthy images with a lesion from any model", healthy)])
 
 
 def factors_section(rows: Sequence[Row]) -> Section:
@@ -83,13 +83,9 @@ def _masses(cases: Sequence[Case], classed: Sequence[Case]) -> Section:
         estimate("malignancy_auc", "Malignancy as reported: AUC, a missed mass scoring 0", auc, rows),
     ]
     for malignant, words in {True: "malignant", False: "benign"}.items():
-        called = [(c.example.group, is_suspicious(c)) for c in classed if c.example.malignant == malignant]
+        called = [(c.example.group, c.suspicious) for c in classed if c.example.malignant == malignant]
         figures.append(share(f"{words}_called_suspicious", f"Images of a {words} mass that get 'suspicious'", called))
     return Section("Liver masses", (LIVER_MASS, "frame"), figures, pictures=pictures)
-
-
-def is_suspicious(case: Case) -> bool:
-    return any(mass.assessment == "suspicious" for mass in case.of(LIVER_MASS))
 
 
 def _subtypes(cases: Sequence[Case]) -> Iterator[Figure]:
@@ -102,7 +98,9 @@ def _subtypes(cases: Sequence[Case]) -> Iterator[Figure]:
         ]
         for name in names:
             rows = [(one.group, one.grade == name, scores[name]) for one, scores in surest if name in scores]
-            yield estimate(f"subtype_{name}_auc", f"{name} against the other {group} subtypes: AUC", auc, rows)
+            yield estimate(
+                f"subtype_{name}_auc", f"{name} against the other {group} subtypes: AUC on found masses", auc, rows
+            )
 
 
 def _diagnoses(cases: Sequence[Case]) -> Section:
@@ -120,19 +118,6 @@ def _diagnoses(cases: Sequence[Case]) -> Section:
 
 
 def _cysts(cases: Sequence[Case]) -> Section:
-    found: list[Row] = []
-    right: list[Row] = []
-    errors: list[Row] = []
-    for case in cases:
-        group, pairs = case.example.group, found_pairs(case)
-        truths = [*map(long_axis, case.example.cysts), *case.example.cyst_calipers]
-        matches = matched(truths, pairs)
-        right += [(group, index in matches.values()) for index in range(len(pairs))]
-        found += [(group, index in matches) for index in range(len(truths))]
-        errors += [(group, caliper_errors(pairs[ours], truths[theirs])[0]) for theirs, ours in matches.items()]
-    figures = [
-        share("cyst_precision", "Cyst calipers: precision", right),
-        share("cyst_recall", "Cyst calipers: recall", found),
-        estimate("cyst_length_error", "Cyst length: median error", median_size, errors, percent=True),
-    ]
-    return Section("Renal cysts", (RENAL_CYST,), figures if found else [])
+    marked = [case for case in cases if true_pairs(case.example)]
+    healthy = [case for case in cases if case.example.healthy]
+    return Section("Renal cysts", (RENAL_CYST,), cyst_figures(marked + healthy) if marked else [])

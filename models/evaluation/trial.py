@@ -11,7 +11,7 @@ from models.analyser import Analyser
 from models.arrays import Image, Points
 from models.data.example import Example, Split
 from models.data.sets import read_set
-from models.findings import Finding
+from models.findings import LIVER_MASS, Finding
 from models.masks import fill
 
 Serve = Callable[[Analyser, Image], Sequence[Finding]]
@@ -34,6 +34,10 @@ class Case:
     def score(self, kind: str, name: str) -> float:
         """The frame's highest, and 0 where nothing of the kind was found."""
         return max((finding.scores[name] for finding in self.of(kind)), default=0.0)
+
+    @property
+    def suspicious(self) -> bool:
+        return any(mass.assessment == "suspicious" for mass in self.of(LIVER_MASS))
 
     def dice(self, kind: str, truth: Sequence[Points]) -> float:
         return dice(self.rings(kind), truth, self.example.read())

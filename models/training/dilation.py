@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from models.arrays import Image
-from models.data.crops import SIDE, Crop, crop_window, diagnosed
+from models.data.crops import SIDE, Crop, crop_window
 from models.data.example import Example, Organ
 from models.masks import fill
 from models.window import Window
@@ -45,7 +45,7 @@ def with_graft(host: Example, donor: Crop, shape: Crop, rng: Generator) -> Examp
         scan=view.from_source(host.scan_outline()),
         liver=Organ(),
         kidney=Organ(True, view.from_source(np.asarray(host.kidney.outline))),
-        diagnoses=diagnosed([ring + PAD for ring in donor.fluid()]),
+        diagnoses=donor.diagnoses(lambda ring: ring + PAD),
         healthy=False,
     )
 

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from models.arrays import Points
-from ops.site.shapes import ellipse_in, rings_of
+from ops.site.shapes import ellipse_in, painted_rings
 from ops.site.terms import LabelFault, Mark, written_term
 
 
@@ -77,7 +77,7 @@ def _shapes(annotation: _Annotation, picture: Picture) -> list[Points]:
         if isinstance(segmentation.counts, str) or sum(segmentation.counts) != picture.width * picture.height:
             raise LabelFault("A mask is compressed, or isn't of its image's size: export it again as CVAT's COCO 1.0.")
         pixels = np.repeat(np.arange(len(segmentation.counts)) % 2, segmentation.counts)
-        return rings_of(pixels.reshape(picture.width, picture.height).T)
+        return painted_rings(pixels.reshape(picture.width, picture.height).T)
     if any(len(polygon) < 6 or len(polygon) % 2 for polygon in segmentation):
         raise LabelFault("A polygon has fewer than three points, or half a point.")
     if segmentation:

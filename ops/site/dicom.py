@@ -11,7 +11,7 @@ from pydicom.pixels.utils import iter_pixels
 from models.arrays import Points
 from node.images.header import integer, numbers, text, values
 from node.results.objects import MANUFACTURER
-from ops.site.shapes import rings_of
+from ops.site.shapes import painted_rings
 from ops.site.terms import LabelFault
 
 
@@ -88,7 +88,8 @@ def _segments(dataset: Dataset) -> Iterator[Drawing]:
             }
         for number, mask in masks.items():
             yield from (
-                Drawing(*place, described[number], ring, (dataset.Columns, dataset.Rows)) for ring in rings_of(mask)
+                Drawing(*place, described[number], ring, (dataset.Columns, dataset.Rows))
+                for ring in painted_rings(mask)
             )
 
 

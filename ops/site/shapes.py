@@ -1,20 +1,16 @@
 """Outlines from the masks and boxes that labelling tools write."""
 
-import cv2
 import numpy as np
 
 from models.arrays import Image, Points
-from models.geometry import area
+from models.geometry import area, rings_of
 
 _SPECK = 9
 """Pixels. A brush leaves such parts behind."""
 
 
-def rings_of(mask: Image) -> list[Points]:
-    """OpenCV traces through pixel centres, so the mask is enlarged first to keep the outline at its edge."""
-    large = cv2.resize(mask.astype(np.uint8), None, fx=4, fy=4, interpolation=cv2.INTER_NEAREST)
-    contours, _ = cv2.findContours(large, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return [ring for contour in contours if area(ring := (contour.reshape(-1, 2) + 0.5) / 4) > _SPECK]
+def painted_rings(mask: Image) -> list[Points]:
+    return [ring for ring in rings_of(mask) if area(ring) > _SPECK]
 
 
 def ellipse_in(x: float, y: float, width: float, height: float) -> Points:

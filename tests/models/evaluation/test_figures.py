@@ -60,6 +60,11 @@ def test_frames_of_one_group_do_not_narrow_the_interval():
     assert once.low < 0.5 < once.high
 
 
+def test_one_group_does_not_make_a_figure_certain():
+    figure = estimate("", "", np.mean, [("volunteer", dice) for dice in (0.5, 0.6, 0.8, 0.9)])
+    assert figure.low < 0.6 < 0.8 < figure.high
+
+
 def test_none_of_twenty_is_not_certainly_none():
     figure = share("", "", [(str(group), False) for group in range(20)])
     assert (figure.value, figure.high) == (0, pytest.approx(0.168, abs=1e-3))
