@@ -77,9 +77,9 @@ class Window:
         low = np.clip(corners.min(axis=0) - 4 * sigma - 2, 0, extent - 1).astype(int)
         high = np.clip(corners.max(axis=0) + 4 * sigma + 2, low + 1, extent).astype(int)
         part = image[low[1] : high[1], low[0] : high[0]].astype(np.float32)
-        part = cv2.GaussianBlur(part, (0, 0), sigmaX=sigma[0], sigmaY=sigma[1])
+        smooth = cv2.GaussianBlur(part, (0, 0), sigmaX=sigma[0], sigmaY=sigma[1])
         shift = self.from_source(low + 0.5) - 0.5  # OpenCV counts from pixel centres
-        return cv2.warpAffine(part, np.column_stack([self.linear, shift]), self.size, flags=cv2.INTER_LINEAR)
+        return cv2.warpAffine(smooth, np.column_stack([self.linear, shift]), self.size, flags=cv2.INTER_LINEAR)
 
     def mask(self, rings: Iterable[Points]) -> Image:
         return fill((self.from_source(ring) for ring in rings), self.size[::-1])

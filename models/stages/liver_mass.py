@@ -45,8 +45,8 @@ def _examine(runner: Runner, reading: Reading, candidate: Candidate) -> Steps[tu
         return 0.0, None
     circle = enclosing_circle(rough, pane.pixel_size)
     second = yield from _look(runner, reading, _crop(runner, reading, circle).mirrored())
-    votes = [logit(candidate.score), reading.scores[LIVER_MASS], first.is_mass, second.is_mass]
-    detection = float(sigmoid(np.mean(votes)))
+    votes = [float(logit(candidate.score)), reading.scores[LIVER_MASS], first.is_mass, second.is_mass]
+    detection = float(sigmoid(float(np.mean(votes))))
     outline = _outline(reading, [first, second], circle, settings["outline_level"])
     if outline is None or detection < settings["report"]:
         return detection, None

@@ -60,8 +60,9 @@ def _small_candidates(reading: Reading) -> list[Candidate]:
             kept.append(spot)
     zoom = KIDNEY_PIXELS / whole.diameter
     return [
-        Candidate(Circle(*window.to_source(np.array([spot.x, spot.y])) * size, spot.diameter / zoom), scores[spot])
+        Candidate(Circle(x, y, spot.diameter / zoom), scores[spot])
         for spot in kept
+        for x, y in [window.to_source(np.array([spot.x, spot.y])) * size]
     ]
 
 

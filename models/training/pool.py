@@ -27,7 +27,7 @@ PHANTOM_SEEDS = range(10_000, 10_240)  # the demo's seeds are far below these
 
 
 def pick(items: Sequence[Item], rng: Generator) -> Item:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 def mixture(shares: Mapping[Draw, float]) -> Draw:
