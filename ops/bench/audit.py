@@ -1,19 +1,18 @@
-"""How the audit trail answers when it is long: `python -m ops.bench.audit FOLDER --events 10000000`."""
+"""How the audit trail answers when it is long."""
 
-import json
 import random
 import re
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from functools import partial
 from itertools import count, islice
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-import typer
 from sqlalchemy import Engine
 
 from db.audit import tables
@@ -25,6 +24,8 @@ from db.audit.reports import patient_report
 from db.audit.verify import verify
 from db.database import Database
 from db.errors import RecordError
+from ops.bench.rows import Row
+from ops.bench.run import Bench, seconds
 
 IMAGES = 40
 _MODELS = ", ".join(f"{name}@1.0.0#{digit * 64}" for name, digit in (("frame", "a"), ("liver_mass", "b")))
@@ -39,57 +40,47 @@ STUDY = [
     *[(Action.STUDY_VIEW, "reader", None, "10.0.1.9", None, None, None)] * 2,
 ]
 """A study's 100 events: action, actor, AE title, address, destination, models and details."""
-SAMPLES = 200
 
 
-def measure(folder: Path, events: int, url: str | None = None, *, whole: bool = True) -> dict[str, Any]:
-    """Fill the database unless it has been, then time queries and, if `whole`, verifying and exporting all of it."""
-    with closing(Database(folder, url)) as database:
-        engine = database.engine
-        with engine.connect() as connection:
-            present = length(connection)
-        if not present:
-            _fill(database, events)
-        elif present < events:
-            raise RecordError(f"The trail in {folder} has {present:,} events: give an empty folder for {events:,}.")
-        studies = max(events // len(STUDY), 1)
-        figures: dict[str, Any] = {"database": engine.dialect.name, "events": present or events}
+def measure(bench: Bench, folder: Path) -> Iterator[Row]:
+    events = bench.events or bench.size(100_000, 1000)
+    with closing(Database(folder, bench.url)) as database:
+        engine, studies = database.engine, events // len(STUDY)
+        fill_trail(database, events)
+        among = f"{events:,} events"
         queries: dict[str, Callable[[str, str, str], list[Event]]] = {
-            "patient": lambda patient, _, uid: list(stream(engine, Query(patient_id=patient))),
-            "study": lambda patient, _, uid: list(stream(engine, Query(study_uid=uid))),
-            "patient_report": lambda patient, _, uid: patient_report(engine, patient).events,
+            "A patient's events": lambda patient, _, uid: list(stream(engine, Query(patient_id=patient))),
+            "A study's events": lambda patient, _, uid: list(stream(engine, Query(study_uid=uid))),
+            "The patient report": lambda patient, _, uid: patient_report(engine, patient).events,
         }
         for name, query in queries.items():
-            milliseconds = []
-            for study in random.Random(name).choices(range(studies), k=SAMPLES):
-                identity, start = _identity(study, studies), time.perf_counter()
-                assert query(*identity)
-                milliseconds.append(round((time.perf_counter() - start) * 1000, 1))
-            figures[name] = {"median_ms": median(milliseconds), "slowest_ms": max(milliseconds)}
-        start = time.perf_counter()
-        reports = sum(
-            1 for _ in stream(engine, Query(action=Action.RESULT_CREATE, kind="sr", model="liver_mass@1.0.0"))
-        )
-        figures["model_reports"] = {"reports": reports, "seconds": round(time.perf_counter() - start, 2)}
-    for task in ("verify", "export") if whole else ():
+            chosen = random.Random(name).choices(range(studies), k=bench.size(200, 3))
+            assert query(*identity(0, studies))
+            times = [seconds(partial(query, *identity(study, studies))) for study in chosen]
+            yield Row(f"{name} in {among}", median(times))
+            yield Row(f"{name} in {among}, slowest of {len(times)}", max(times))
+        by_model = Query(action=Action.RESULT_CREATE, kind="sr", model="liver_mass@1.0.0")
+        yield Row(f"A model's reports in {among}", seconds(lambda: list(stream(engine, by_model))))
+    for task in ("Verifying", "Exporting"):
         with ProcessPoolExecutor(1, get_context("spawn")) as process:  # its peak memory is then the task's own
-            figures[task] = process.submit(_whole_trail, task, folder, url).result()
-    return figures
+            taken, peak = process.submit(_whole_trail, task, folder, bench.url).result()
+        yield Row(f"{task} {among}, processor time", taken)
+        yield Row(f"{task} {among}, peak memory", peak, unit="MiB")
 
 
-def _whole_trail(task: str, folder: Path, url: str | None) -> dict[str, float]:
+def _whole_trail(task: str, folder: Path, url: str | None) -> tuple[float, float]:
     with closing(Database(folder, url)) as database:
-        start, cpu = time.perf_counter(), time.process_time()
-        if task == "verify":
+        start = time.process_time()
+        if task == "Verifying":
             assert verify(database.engine, database.trail).damage is None
         else:
             assert sum(map(len, export(stream(database.engine, Query()), Format.CSV)))
-        seconds = {"seconds": time.perf_counter() - start, "cpu_seconds": time.process_time() - cpu}
+        taken = time.process_time() - start
     (peak,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return {name: round(value, 1) for name, value in (seconds | {"peak_mib": int(peak) / 1024}).items()}
+    return taken, int(peak) / 1024
 
 
-def _identity(study: int, studies: int) -> tuple[str, str, str]:
+def identity(study: int, studies: int) -> tuple[str, str, str]:
     """Each patient has two studies, half the trail apart. IDs and UIDs are in no order, as real ones are."""
     patient = study % max(studies // 2, 1) * 48271 % 99999989
     return f"P{patient:08d}", f"A{study:08d}", f"2.25.{random.Random(study).getrandbits(127)}"
@@ -102,7 +93,7 @@ def _chain(database: Database, studies: int) -> Iterator[tuple[object, ...]]:
     time_us = int(time.time() - 10 * (studies + 1) * len(STUDY)) * 10**6
     steps = [(action.value, *rest) for action, *rest in STUDY]
     for study in count():
-        patient, accession, uid = _identity(study, studies)
+        patient, accession, uid = identity(study, studies)
         for action, actor, ae_title, address, destination, models, details in steps:
             number += 1
             about = (patient, accession, uid, f"{uid}.{number}") if details or actor else (None,) * 4
@@ -114,9 +105,12 @@ def _chain(database: Database, studies: int) -> Iterator[tuple[object, ...]]:
             yield (*values, mac)
 
 
-def _fill(database: Database, events: int) -> None:
+def fill_trail(database: Database, events: int) -> None:
     """In bulk, with the indexes built afterwards: a commit for each event would take hours."""
     engine = database.engine
+    with engine.connect() as connection:
+        if present := length(connection):
+            raise RecordError(f"The database already has {present:,} audit events: give an empty one.")
     for index in tables.events.indexes:
         index.drop(engine)
     _load(engine, islice(_chain(database, max(events // len(STUDY), 1)), events))
@@ -141,12 +135,3 @@ def _load(engine: Engine, rows: Iterator[tuple[object, ...]]) -> None:
             cursor.execute("BEGIN")
             cursor.executemany(f"INSERT INTO audit_events VALUES ({', '.join('?' * len(Event._fields))})", batch)
             cursor.execute("COMMIT")
-
-
-def _main(folder: Path, events: int = 10_000_000, url: str | None = None, whole: bool = True) -> None:
-    """FOLDER keeps the keys, and the database unless --url names an empty one. Use no node's own."""
-    print(json.dumps(measure(folder, events, url, whole=whole), indent=2))
-
-
-if __name__ == "__main__":
-    typer.run(_main)

@@ -1,7 +1,6 @@
-"""How long a wake-up takes through each transport that needs no server: `python -m ops.bench.broker`."""
+"""How long a wake-up takes through each transport that needs no server."""
 
 import random
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -11,7 +10,13 @@ from statistics import median
 
 from kombu.connection import Connection
 
-MESSAGES = 20
+from ops.bench.rows import Row
+from ops.bench.run import Bench
+
+
+def measure(bench: Bench, folder: Path) -> Iterator[Row]:
+    for name, connection in transports(folder):
+        yield Row(f"A wake-up through {name}", median(latencies(connection, bench.size(20, 1))))
 
 
 def transports(folder: Path) -> Iterator[tuple[str, Connection]]:
@@ -25,7 +30,7 @@ def transports(folder: Path) -> Iterator[tuple[str, Connection]]:
     yield "Kombu's filesystem, polled each 10 ms", Connection("filesystem://localhost", transport_options=quick)
 
 
-def latencies(connection: Connection) -> list[float]:
+def latencies(connection: Connection, messages: int) -> list[float]:
     """Of the messages that came through: one that is read while half written is lost."""
     taken: SimpleQueue[float] = SimpleQueue()
     rng, inbox, outbox = random.Random(0), connection.SimpleBuffer("bench"), connection.clone().SimpleBuffer("bench")
@@ -42,22 +47,9 @@ def latencies(connection: Connection) -> list[float]:
 
     consumer = threading.Thread(target=consume, daemon=True)
     consumer.start()
-    for _ in range(MESSAGES):
+    for _ in range(messages):
         outbox.put(time.monotonic())
         time.sleep(rng.uniform(0.1, 0.5))
     outbox.put(0)
     consumer.join(5)
     return [taken.get() for _ in range(taken.qsize())]
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for name, connection in transports(Path(folder)):
-            times = latencies(connection)
-            print(
-                f"{name:<40}median {median(times) * 1000:4.0f} ms, worst {max(times) * 1000:4.0f} ms, of {len(times)}"
-            )
-
-
-if __name__ == "__main__":
-    main()

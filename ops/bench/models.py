@@ -1,47 +1,67 @@
 """Pixels to findings, beside the liver paper's backbones and beside the shipped networks in eager float32."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from statistics import median
-from typing import Any
+from pathlib import Path
 
 import torch
 from monai.networks.nets import DenseNet121, resnet50
 
 from models.analyser import Analyser
+from models.arrays import Image
 from models.bundle import read_bundles
 from models.findings import LIVER_MASS, RENAL_CYST, Finding
 from models.pane import Pane
 from models.runtime.devices import choose_device
 from models.runtime.eager import in_torch
+from ops.bench.frames import MM, image_sets, repeated
+from ops.bench.rows import Row
+from ops.bench.run import Bench, median_seconds
 from workers.analysis import BATCH
 
-TIMED_FRAMES = 12
 LENGTH_TOLERANCE = 0.01
+EAGER = "eager float32"
 
 
-def measure(livers: Sequence[Pane], kidneys: Sequence[Pane], device: str) -> dict[str, Any]:
-    """Times are medians over frames on which a mass, or a cyst, is found. Agreement is over all the frames."""
-    on = choose_device(device).type
-    served, eager = Analyser.load(on), Analyser.of(read_bundles(), partial(in_torch, device=on))
-    figures: dict[str, Any] = {"device": on, "threads": torch.get_num_threads(), "paper_ms": _paper_backbones(on)}
-    agreed = []
-    for name, kind, panes in (("liver", LIVER_MASS, livers), ("kidney", RENAL_CYST, kidneys)):
-        found = [served.analyse([pane])[0] for pane in panes]
-        agreed += [agree(one, eager.analyse([pane])[0]) for pane, one in zip(panes, found, strict=True)]
-        timed = [pane for pane, one in zip(panes, found, strict=True) if kind in {f.kind for f in one}][:TIMED_FRAMES]
-        if timed:
-            ours, theirs = (_median_ms([partial(each.analyse, [pane]) for pane in timed]) for each in (served, eager))
-            batch = timed[:BATCH]
-            figures[name] = {
-                "served_ms": ours,
-                "served_in_batches_ms": round(_median_ms([partial(served.analyse, batch)] * 3) / len(batch), 1),
-                "eager_ms": theirs,
-                "times_eager": round(theirs / ours, 1),
-                "times_paper": round(figures["paper_ms"] / ours, 1),
-            }
-    return figures | {"frames": len(agreed), "frames_agreeing_with_eager": sum(agreed)}
+def measure(bench: Bench, _folder: Path) -> Iterator[Row]:
+    """Times are medians over the frames on which the mass, or a cyst, is found."""
+    device, frames = choose_device(bench.settings.models.device).type, bench.frames
+    served, eager = bench.analyser, Analyser.of(read_bundles(), partial(in_torch, device=device))
+    for what, kind, pile in (
+        ("Liver frame with a mass", LIVER_MASS, frames.masses),
+        ("Kidney frame with a cyst", RENAL_CYST, frames.cysts),
+    ):
+        panes = [pane for pane in _panes(pile) if any(one.kind == kind for one in served.analyse([pane])[0])]
+        if not panes:
+            yield Row(what, note="the models found none")
+            continue
+        ours, theirs = (_frame_seconds(each, panes) for each in (served, eager))
+        if kind == LIVER_MASS:
+            yield Row(what, ours, "paper's backbones", _paper_backbones(device, bench.size(5, 1)), faster=20)
+        yield Row(what, ours, EAGER, theirs, faster=3)
+
+    what = f"On CUDA, per frame in batches of {BATCH}"
+    if device == "cuda":
+        batch = _panes(repeated(frames.masses, BATCH))
+        ours = median_seconds([partial(served.analyse, batch) for _ in bench.rounds]) / BATCH
+        yield Row(what, ours, EAGER, _frame_seconds(eager, batch), faster=10)
+    else:
+        yield Row(what, note="no GPU is in use")
+
+    val = image_sets(bench.data, "val", bench.size(80, 1)) if bench.data else frames
+    panes = _panes([*val.livers, *val.masses, *val.kidneys, *val.cysts])
+    agreed = sum(agree(served.analyse([pane])[0], eager.analyse([pane])[0]) for pane in panes)
+    yield Row(
+        f"Of {len(panes)} frames, those that agree with {EAGER}", 100 * agreed / len(panes), unit="%", at_least=99
+    )
+
+
+def _panes(frames: Sequence[Image]) -> list[Pane]:
+    return [Pane(frame, (MM, MM)) for frame in frames]
+
+
+def _frame_seconds(analyser: Analyser, panes: Sequence[Pane]) -> float:
+    return median_seconds([partial(analyser.analyse, [pane]) for pane in panes])
 
 
 def agree(one: Sequence[Finding], other: Sequence[Finding]) -> bool:
@@ -56,21 +76,11 @@ def agree(one: Sequence[Finding], other: Sequence[Finding]) -> bool:
     )
 
 
-def _paper_backbones(device: str) -> float:
+def _paper_backbones(device: str, rounds: int) -> float:
     """ResNet-50 at 128, 256 and 512 px and DenseNet-121 twice at 512, with no decoders and nothing between them."""
     resnet = resnet50(spatial_dims=2, conv1_t_stride=2, bias_downsample=False).to(device).eval()
     densenet = DenseNet121(spatial_dims=2, in_channels=3, out_channels=2).to(device).eval()
     passes = [(resnet, 128), (resnet, 256), (resnet, 512), (densenet, 512), (densenet, 512)]
     inputs = [(network, torch.rand(1, 3, side, side, device=device)) for network, side in passes]
     with torch.inference_mode():
-        return _median_ms([lambda: [network(image).cpu() for network, image in inputs]] * 5)
-
-
-def _median_ms(calls: Sequence[Callable[[], object]]) -> float:
-    calls[0]()
-    times = []
-    for call in calls:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return round(1000 * median(times), 1)
+        return median_seconds([lambda: [network(image).cpu() for network, image in inputs]] * rounds)

@@ -10,6 +10,7 @@ from models.errors import ModelError
 from node.errors import NodeError
 from ops.cli.analyze import analyze
 from ops.cli.audit import audit
+from ops.cli.bench import bench
 from ops.cli.bundles import models
 from ops.cli.demo import demo
 from ops.cli.labs import labs
@@ -34,6 +35,7 @@ for command in (studies, retry, resend, reprocess, release, fetch):
     app.command(rich_help_panel="Studies")(command)
 app.command()(train)
 app.command()(evaluate)
+app.command()(bench)
 app.add_typer(models, name="models")
 app.add_typer(labs, name="labs")
 app.add_typer(audit, name="audit")

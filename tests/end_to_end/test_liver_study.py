@@ -10,11 +10,12 @@ from pydicom.uid import generate_uid
 
 from models.data.sets import LIVER_AUL, read_set
 from node.images.wrap import wrap_frames
+from ops.bench.programs import preloading
 from tests.support.dicom import save
 from tests.support.findings import children, seg_masks
-from tests.support.needs import ROOT, real_data
+from tests.support.needs import ROOT, program, real_data
 from tests.support.node import Record, Serving, sononode, storescu, write_config
-from tests.support.servers import Orthanc, preloading, wait_for
+from tests.support.servers import Orthanc, wait_for
 from tests.support.validators import dciodvfy
 
 FRAMES = 8
@@ -31,7 +32,8 @@ def test_a_liver_study_goes_in_and_its_measurements_reach_the_pacs(tmp_path, bac
     ]
     uids = [image.SOPInstanceUID for image in images]
     paths = [save(image, tmp_path / "in" / image.SOPInstanceUID) for image in images]
-    watched = preloading("contacts", tmp_path) | {"CONTACTS": str(tmp_path / "contacts")}
+    program("cc", "gcc")
+    watched = preloading(ROOT / "tests/support/contacts.c", tmp_path) | {"CONTACTS": str(tmp_path / "contacts")}
 
     with Orthanc(tmp_path / "orthanc") as pacs:
         settings = {"destinations": [pacs.destination()], "study": {"quiet_seconds": 3600}} | backend.settings

@@ -17,8 +17,9 @@ from node.console.app import create_app
 from node.console.server import run_console
 from node.context import Node, open_database
 from node.sources import as_stored
+from ops.bench.programs import is_listening
 from tests.support import findings
-from tests.support.servers import free_port, is_listening, wait_for
+from tests.support.servers import free_port, wait_for
 
 PASSWORD = "a long enough password"
 FULL_NAMES = {"admin": "Test Admin", "radiologist": "Test Reader", "compliance": "Test Auditor"}

@@ -1,11 +1,11 @@
 """What a test needs from outside the project. Its absence skips the test, or fails it under CI."""
 
 import os
-import shutil
-import sys
 from pathlib import Path
 
 import pytest
+
+from ops.bench.programs import Absent, find_program
 
 ROOT = Path(__file__).parents[2]
 
@@ -25,10 +25,7 @@ def real_data(name=""):
 
 
 def program(name, package):
-    """A system program. The environment's own scripts are passed over: pynetdicom names some as DCMTK does."""
-    folders = [*os.get_exec_path(), "/usr/sbin", *sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")))]
-    own = Path(sys.prefix, "bin")
-    path = shutil.which(name, path=os.pathsep.join(folder for folder in folders if Path(folder) != own))
-    if path is None:
-        missing(f"{name} is absent: install Debian's {package}")
-    return path
+    try:
+        return find_program(name, package)
+    except Absent as absent:
+        missing(str(absent))

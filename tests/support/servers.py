@@ -17,6 +17,7 @@ import uuid
 from io import BytesIO
 from pathlib import Path
 
+from ops.bench.programs import LOOPBACK, is_listening, preloading
 from tests.support.needs import missing, program
 
 _handed_out = set()
@@ -41,23 +42,10 @@ def wait_for(condition, what="the condition", seconds=180):
     return value
 
 
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
 def on_loopback(folder):
     """An environment in which Orthanc and DCMTK listen on loopback alone."""
-    return preloading("loopback", folder)
-
-
-def preloading(name, folder):
-    """An environment in which programs load that C file of this folder first."""
-    library = Path(folder, f"{name}.so").absolute()
-    library.parent.mkdir(parents=True, exist_ok=True)
-    source = Path(__file__).with_name(f"{name}.c")
-    subprocess.run([program("cc", "gcc"), "-shared", "-fPIC", "-o", library, source], check=True)
-    return os.environ | {"LD_PRELOAD": str(library)}
+    program("cc", "gcc")
+    return preloading(LOOPBACK, Path(folder))
 
 
 class Server:

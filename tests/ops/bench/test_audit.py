@@ -1,13 +1,14 @@
 import pytest
 
-from db.errors import RecordError
+from node.config import Settings
+from node.errors import NodeError
 from ops.bench import audit
+from ops.bench.run import Bench, measure
 
 
-def test_the_benchmark_fills_a_trail_that_verifies_and_uses_it_again(tmp_path, database_url, monkeypatch):
-    monkeypatch.setattr(audit, "SAMPLES", 3)
-    figures = audit.measure(tmp_path, 450, database_url, whole=False)
-    assert figures["events"] == 450 and figures["patient"]["median_ms"] > 0
-    assert audit._whole_trail("verify", tmp_path, database_url)["peak_mib"] > 0
-    with pytest.raises(RecordError, match="has 450 events"):
-        audit.measure(tmp_path, 900, database_url)
+def test_it_fills_a_trail_that_verifies_and_never_one_in_use(tmp_path, database_url):
+    bench = Bench(Settings(), quick=True, events=450, url=database_url or f"sqlite:///{tmp_path}/trail.db")
+    figures = {row.what: row.figure for row in audit.measure(bench, tmp_path)}
+    assert figures["A patient's events in 450 events"] > 0 and figures["Verifying 450 events, peak memory"] > 10
+    with pytest.raises(NodeError, match="already has 450 audit events"):
+        list(measure(bench, "audit"))
