@@ -1,5 +1,6 @@
 """`sononode serve`, and the commands that run one part of it."""
 
+import os
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -52,4 +53,8 @@ def _supervise(settings: "Settings", duties: Sequence[str]) -> None:
     from ops.supervisor import supervise
 
     copies = {str(Duty.ANALYSE): settings.workers.analysers}
+    if settings.workers.analysers > 1:  # left alone, each would start a thread for every core, and they would fight
+        share = max(len(os.sched_getaffinity(0)) // settings.workers.analysers, 1)
+        for variable in ("OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+            os.environ.setdefault(variable, str(share))
     supervise(settings, [str(duty) for duty in duties for _ in range(copies.get(duty, 1))])
