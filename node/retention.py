@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
-from sqlalchemy import exists, or_, select
-from sqlalchemy.orm import Session
+from sqlalchemy import and_, exists, or_, select
+from sqlalchemy.orm import Session, aliased
 
 from db import studies
 from db.audit.actions import Action, Outcome
@@ -50,7 +50,7 @@ def expire(node: Node, stopping: Callable[[], bool] = bool) -> None:
 
 def _expire(node: Node, seen: Study) -> None:
     with node.database.read() as session:
-        doubtful = _doubtful(session.get_one(Study, seen.id))
+        doubtful = _doubtful(session.get_one(Study, seen.id), _contested(session, seen))
     confirmed = _confirm(node, seen, doubtful)
     with node.write() as session:
         study = session.get_one(Study, seen.id)
@@ -58,7 +58,8 @@ def _expire(node: Node, seen: Study) -> None:
         owing = any(delivery.state in studies.UNFINISHED for delivery in study.deliveries)
         if owing or study.deleted_at or study.changed_at != seen.changed_at or studies.is_analysing(session, study):
             return
-        if unsafe := [image for image in _doubtful(study) if image.id not in confirmed]:
+        contested = _contested(session, study)
+        if unsafe := [image for image in _doubtful(study, contested) if image.id not in confirmed - contested]:
             if not seen.retention_checked_at:
                 reason = ONLY_COPY.format(count=len(unsafe))
                 node.record(session, Action.STUDY_DELETE, Outcome.REFUSED, study, reason=reason)
@@ -66,15 +67,20 @@ def _expire(node: Node, seen: Study) -> None:
         _delete(node, session, study)
 
 
-def _doubtful(study: Study) -> list[Image]:
-    """An archive that has a clashing image's UID may have kept either image, unless it sent this one itself."""
-    forwarded = {delivery.image_id for delivery in study.deliveries if delivery.state == DeliveryState.DELIVERED}
-    return [
-        image
-        for image in study.images
-        if not (image.deleted_at or image.from_archive or image.state == ImageState.SUPERSEDED)
-        and (image.id not in forwarded or image.state == ImageState.CONFLICT)
-    ]
+def _contested(session: Session, study: Study) -> set[int]:
+    """Its images whose UID has come with two contents. An archive that has the UID may have kept either."""
+    rival = aliased(Image)
+    replaced = and_(rival.state == ImageState.SUPERSEDED, rival.result["status"].as_string() == ImageState.FAILED)
+    pairs = select(Image.id).filter_by(study_id=study.id).join(rival, rival.sop_instance_uid == Image.sop_instance_uid)
+    return set(session.scalars(pairs.where(or_(rival.state == ImageState.CONFLICT, replaced))))
+
+
+def _doubtful(study: Study, contested: set[int]) -> list[Image]:
+    """The images that no archive sent, and that live on neither at a destination nor in a later copy."""
+    elsewhere = {delivery.image_id for delivery in study.deliveries if delivery.state == DeliveryState.DELIVERED}
+    elsewhere |= {image.id for image in study.images if image.state == ImageState.SUPERSEDED}
+    elsewhere -= contested
+    return [image for image in study.images if not (image.deleted_at or image.from_archive or image.id in elsewhere)]
 
 
 def _confirm(node: Node, study: Study, images: Sequence[Image]) -> set[int]:
@@ -87,7 +93,7 @@ def _confirm(node: Node, study: Study, images: Sequence[Image]) -> set[int]:
     except PeerFault as fault:
         node.note(Action.STUDY_CONFIRM, Outcome.FAILURE, study, reason=str(fault), **destination.audited)
         return set()
-    found = {image.id for image in images if image.sop_instance_uid in there and image.state != ImageState.CONFLICT}
+    found = {image.id for image in images if image.sop_instance_uid in there}
     details = {"asked": len(images), "confirmed": len(found)}
     node.note(Action.STUDY_CONFIRM, study=study, details=details, **destination.audited)
     return found

@@ -1,12 +1,13 @@
 from copy import deepcopy
 
 import pytest
+from pynetdicom.sop_class import StudyRootQueryRetrieveInformationModelFind
 
 from db.tables import Image
 from node import mending, retention
 from node.errors import NodeError
 from tests.support.node import ADMIN, new_study
-from tests.support.servers import free_port
+from tests.support.servers import ScriptedPacs, free_port
 
 NOW = dict.fromkeys(("delivered_days", "no_result_days", "superseded_days", "failed_days"), 0)
 SENDERS = [{"ae_title": "PACS", "host": "127.0.0.1", "archive": True}, {"ae_title": "US1", "host": "127.0.0.1"}]
@@ -102,3 +103,41 @@ def test_a_deleted_study_that_comes_again_is_not_reported_twice(start, pacs):
     assert deleted(node) == [True]
     node.process(*images, calling="PACS")
     assert node.states() == ["delivered"] and len(pacs.of("SR")) == 1
+
+
+def test_an_image_is_kept_when_the_archive_may_have_another_under_its_uid(start, monkeypatch):
+    node = start(retention=NOW | {"confirm_at": "pacs"})
+    (ours,), (theirs,) = new_study(), new_study(2)[1:]
+    theirs.SOPInstanceUID = ours.SOPInstanceUID
+    monkeypatch.setattr(retention, "instances_at", lambda *_: {ours.SOPInstanceUID})
+    node.process(ours, calling="US1")
+    node.process(theirs, calling="PACS")
+    assert node.states(Image) == ["analysed", "conflict"] and deleted(node) == [False, True]
+
+
+def test_a_mended_image_is_kept_when_the_archive_got_the_damaged_one_first(start, database_url):
+    node, (image,) = start(routes=[{"name": "direct", "forward": "pacs"}], database_url=database_url), new_study()
+    damaged = deepcopy(image)
+    damaged.PixelData = b"xx"
+    node.process(damaged)
+    node.process(image)
+    assert node.states() == ["delivered"] and deleted(node) == [False]
+
+
+def test_the_latest_results_are_kept_though_earlier_ones_were_delivered(start, pacs):
+    node, (first, late) = start(), new_study(2)
+    node.process(first, calling="PACS")
+    node.reconfigure(destinations=[])
+    node.process(late, calling="PACS")
+    assert node.states() == ["stored"] and deleted(node) == [False]
+
+
+def test_a_question_that_cant_be_encoded_holds_up_no_other_study(start, pacs):
+    with ScriptedPacs([StudyRootQueryRetrieveInformationModelFind]) as index:
+        destinations = [pacs.destination(), index.destination("index", kinds=[])]
+        node = start(destinations=destinations, retention=NOW | {"confirm_at": "index"})
+        node.process(*new_study(), calling="US1")
+        node.process(*new_study(), calling="PACS")
+        with node.node.write() as session:
+            session.get(Image, 1).series_uid = "1.2.\N{REPLACEMENT CHARACTER}"
+        assert deleted(node) == [False, True] and "can't be encoded" in node.events("study.confirm")[0].reason
