@@ -83,9 +83,30 @@ def send(session: Session, study: Study, destination: str, objects: Iterable[Res
     return len(deliveries)
 
 
+def send_unsent(session: Session, study: Study, destination: str, objects: Iterable[Result | Image]) -> None:
+    """Put in a destination's outbox those of the objects that it has neither got nor is about to get."""
+
+    def is_queued(each: Result | Image) -> bool:
+        column = Delivery.result_id if isinstance(each, Result) else Delivery.image_id
+        rows = select(Delivery.destination, Delivery.state).where(column == each.id)
+        if isinstance(each, Result):  # results have no index of their own
+            rows = rows.filter_by(study_id=study.id)
+        return any(to == destination and state != DeliveryState.CANCELLED for to, state in session.execute(rows))
+
+    send(session, study, destination, [each for each in objects if not (each.deleted_at or is_queued(each))])
+
+
 def forward(session: Session, image: Image, destinations: Iterable[str]) -> None:
     for destination in destinations:
-        send(session, image.study, destination, [image])
+        send_unsent(session, image.study, destination, [image])
+
+
+def forward_instead(session: Session, earlier: Image, later: Image) -> None:
+    """An archive keeps the first copy of a UID that it gets, so one that has been replaced must not go ahead."""
+    for delivery in session.scalars(select(Delivery).filter_by(image_id=earlier.id)).all():
+        if delivery.state in UNFINISHED:
+            delivery.state, delivery.reason = DeliveryState.CANCELLED, "A later copy has taken its place."
+            forward(session, later, [delivery.destination])
 
 
 def cancel_results(session: Session, study: Study, reason: str, destination: str | None = None) -> None:
@@ -110,9 +131,9 @@ def conclude(session: Session, study: Study) -> None:
     elif waiting := [row for row in rows if row.state in UNFINISHED]:
         troubles = (f"{row.destination}: {row.reason}" for row in waiting if row.reason)
         enter(study, StudyState.DELIVERING, next(troubles, None))
-    elif not (latest_report(session, [study]) and reported_images(session, study)):
+    elif not ((report := latest_report(session, [study])) and reported_images(session, study)):
         enter(study, *without_result(session, study))
-    elif any(row.result_id and row.state == DeliveryState.DELIVERED for row in rows):
+    elif {row.result_id for row in rows if row.state == DeliveryState.DELIVERED} & {each.id for each in report.results}:
         enter(study, StudyState.DELIVERED)
     else:
         enter(study, StudyState.STORED, "No destination takes its results.")

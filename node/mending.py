@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from db import jobs, studies
 from db.audit.actions import Action
 from db.base import now
-from db.tables import Delivery, DeliveryState, ImageState, Study, StudyState
+from db.tables import CURRENT, Delivery, DeliveryState, ImageState, Study, StudyState
 from node import routing
 from node.config.values import nearest
 from node.context import Node, Person
@@ -84,14 +84,18 @@ def resend(node: Node, by: Person, study_id: int, destination: str | None = None
 
 
 def reprocess(node: Node, by: Person, study_id: int) -> int:
-    """Analyse its images again under today's routes and models, behind live studies. Returns how many there are."""
+    """Analyse its images again under today's routes and models, behind live studies. Returns how many there are.
+
+    Each object is also forwarded to where its route now asks, unless it has been already.
+    """
     with node.database.read() as session:
-        images = studies.reported_images(session, _study(session, study_id))
+        study = _study(session, study_id)
+        images, objects = studies.reported_images(session, study), study.images
     if any(image.deleted_at for image in images):
         raise NodeError(_DELETED)
     if not images:
         raise NodeError("The study has no ultrasound image that has been analysed.")
-    routes = {image.id: choose_route(node, image) for image in images}
+    routes = {image.id: choose_route(node, image) for image in objects}
     with node.write() as session:
         study = _study(session, study_id)
         if study.deleted_at:
@@ -103,6 +107,9 @@ def reprocess(node: Node, by: Person, study_id: int) -> int:
                 image.state, image.route = ImageState.RECEIVED, route.name if route else None
                 study.route, study.priority = image.route, routing.priority(route, back_fill=True)
                 jobs.schedule(session, jobs.ANALYSE, image.id, study.priority)
+        for image in study.images:
+            if image.state in CURRENT and (route := routes.get(image.id)):
+                studies.forward(session, image, route.forward)
         node.record(session, Action.STUDY_REPROCESS, study=study, by=by, details={"images": len(images)})
     return len(images)
 

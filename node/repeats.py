@@ -9,11 +9,13 @@ from sqlalchemy.orm import Session
 
 from db import arrivals, jobs, studies
 from db.audit.actions import Action, Outcome
-from db.tables import Image, ImageState, Study, StudyState
+from db.tables import CURRENT, Image, ImageState, Study, StudyState
+from node import routing
 from node.context import Node
+from node.images.encodings import SOP_CLASSES
 from node.images.errors import OutOfScope, UnreadableImage
 from node.images.frames import ImageFile, open_image
-from node.images.header import read_header, text
+from node.images.header import read_header
 from node.images.layout import find_windows
 from node.images.limits import Limits
 from node.listener.headers import out_of_scope
@@ -22,10 +24,12 @@ from node.sources import route_of
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _ROUNDING = 6
 """Grey levels by which two decoders of one JPEG stream, or two conversions of one colour, may differ."""
+_CONTENT = ("ContentSequence", "EncapsulatedDocument", "GraphicAnnotationSequence", "WaveformSequence")
+"""What an object says besides its pixels."""
 
 
 class Verdict(Enum):
-    SAME = "It has the pixels, scale and patient of the earlier copy, so nothing more is done."
+    SAME = "It has the pixels, scale and patient of the earlier copy, so it isn't kept twice."
     CORRECTED = "It corrects the patient, study or series of the earlier copy, and takes its place."
     RESTORED = "It takes the place of an earlier copy whose file is gone."
     CLASH = "It has the UID of an earlier image and other content. Both are kept, and only the earlier is reported."
@@ -44,8 +48,11 @@ def judge(node: Node, image: Image, earlier: Image | None) -> Verdict:
 def _same_content(first: Path, second: Path, limits: Limits) -> bool:
     try:
         with open_image(first) as one, open_image(second) as other:
-            if out_of_scope(one.header):  # it is never reported on, so its class and pixels can't mislead
-                return text(one.header, "SOPClassUID") == text(other.header, "SOPClassUID")
+            if out_of_scope(one.header):  # it is never reported on, but the node may have the only copy
+                if any(one.header.get(keyword) != other.header.get(keyword) for keyword in ("SOPClassUID", *_CONTENT)):
+                    return False
+                if "Rows" not in one.header:
+                    return True
             if limits.refusal(pixels_per_frame=one.size[0] * one.size[1], frames_per_object=one.frames):
                 return False
             frames = range(1, one.frames + 1)
@@ -69,19 +76,19 @@ def settle(node: Node, claim: jobs.Claim, image: Image, verdict: Verdict | None 
     with node.database.read() as session:
         earlier = arrivals.earlier(session, image)
     verdict = verdict or judge(node, image, earlier)
-    route, skipped = route_of(node, image), out_of_scope(read_header(node.folder / image.path, ["SOPClassUID"]))
+    route, clash = route_of(node, image), verdict is Verdict.CLASH
+    skipped = None if clash else out_of_scope(read_header(node.folder / image.path, ["SOPClassUID"]))
     with node.write() as session:
         image, current = session.get_one(Image, image.id), arrivals.earlier(session, image)
         if (current and (current.id, current.deleted_at)) != (earlier and (earlier.id, earlier.deleted_at)):
             return jobs.postpone(session, claim, jobs.after(0), counts=False)
         jobs.finish(session, claim)
-        study, clash = image.study, verdict is Verdict.CLASH
-        outcome = Outcome.FAILURE if clash else Outcome.SUCCESS
+        study, outcome = image.study, Outcome.FAILURE if clash else Outcome.SUCCESS
         node.record(
             session, Action.OBJECT_COMPARE, outcome, study, instance_uid=image.sop_instance_uid, reason=verdict.value
         )
         if verdict is Verdict.SAME and current:
-            current.from_archive |= image.from_archive
+            absorb(node, session, current, image)
             study.object_count -= 1
             node.folder.condemn(image.path)
             session.delete(image)
@@ -95,6 +102,23 @@ def settle(node: Node, claim: jobs.Claim, image: Image, verdict: Verdict | None 
         return studies.report_when_ready(session, study)
 
 
+def absorb(node: Node, session: Session, known: Image, copy: Image) -> None:
+    """The copy is dropped, so the known image gets what the copy's route asks for and its own didn't."""
+    known.from_archive |= copy.from_archive
+    route = routing.named(node.settings, copy.route)
+    if route is None or known.state not in CURRENT:
+        return
+    studies.forward(session, known, route.forward)
+    unseen = known.state in (ImageState.RECEIVED, ImageState.SKIPPED) and known.sop_class_uid in SOP_CLASSES
+    if unseen and routing.skip_reason(routing.named(node.settings, known.route)) and not routing.skip_reason(route):
+        known.state, known.route = ImageState.RECEIVED, route.name
+        known.calling_ae, known.called_ae = copy.calling_ae, copy.called_ae
+        study = known.study
+        study.route, study.quiet_at = route.name, jobs.after(routing.quiet_seconds(node.settings, route))
+        studies.reopen(study)
+        jobs.schedule(session, jobs.ANALYSE, known.id, study.priority)
+
+
 def _take_place(session: Session, image: Image, earlier: Image | None, skipped: str | None) -> None:
     image.state, image.reason = (ImageState.SKIPPED, skipped) if skipped else (ImageState.RECEIVED, None)
     studies.reopen(image.study)
@@ -104,6 +128,7 @@ def _take_place(session: Session, image: Image, earlier: Image | None, skipped: 
         return
     earlier.state, earlier.reason = ImageState.SUPERSEDED, "A later copy has taken its place."
     earlier.study.object_count -= 1
+    studies.forward_instead(session, earlier, image)
     if earlier.study is not image.study:
         _correct(session, earlier.study, image.study)
 

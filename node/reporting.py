@@ -78,10 +78,10 @@ def _report(node: Node, claim: jobs.Claim) -> None:
         content = Content.of(sources, verification)
     digest, number = content.digest, previous.version + 1 if previous else 1
     if previous and (previous.study_id, previous.digest) == (study.id, digest):
-        return _close(node, claim, study, f"The result is the same as version {previous.version}, so none is sent.")
+        return _keep(node, claim, study, previous.id, routes)
     objects = build_objects(content, node.settings.results, version=number, predecessor=predecessor)
     if not objects:
-        return _close(node, claim, study, None)
+        return _close(node, claim, study)
     return _publish(node, claim, study, _Version(number, digest, verification, sources, objects), routes)
 
 
@@ -122,11 +122,25 @@ def _leave(node: Node, claim: jobs.Claim, seen: Study, state: StudyState, reason
         node.record(session, Action.STUDY_HOLD, study=study, reason=reason)
 
 
-def _close(node: Node, claim: jobs.Claim, seen: Study, reason: str | None) -> None:
+def _close(node: Node, claim: jobs.Claim, seen: Study) -> None:
     with _outcome(node, claim, seen) as (session, study):
         studies.conclude(session, study)
-        why = reason or studies.without_result(session, study)[1]
-        node.record(session, Action.STUDY_CLOSE, study=study, reason=why)
+        node.record(session, Action.STUDY_CLOSE, study=study, reason=studies.without_result(session, study)[1])
+
+
+def _keep(node: Node, claim: jobs.Claim, seen: Study, report_id: int, routes: Sequence[Route]) -> None:
+    """The last version still holds. A correction may have cancelled its delivery, or its routes may have changed."""
+    with _outcome(node, claim, seen) as (session, study):
+        report = session.get_one(Report, report_id)
+        _queue(node, session, study, report.results, routes)
+        reason = f"The result is the same as version {report.version}, so no new one is made."
+        node.record(session, Action.STUDY_CLOSE, study=study, reason=reason)
+
+
+def _queue(node: Node, session: Session, study: Study, results: Sequence[Result], routes: Sequence[Route]) -> None:
+    for destination in routing.destinations(node.settings, routes):
+        studies.send_unsent(session, study, destination.name, [r for r in results if r.kind in destination.kinds])
+    studies.conclude(session, study)
 
 
 def _publish(node: Node, claim: jobs.Claim, seen: Study, version: _Version, routes: Sequence[Route]) -> None:
@@ -141,9 +155,7 @@ def _publish(node: Node, claim: jobs.Claim, seen: Study, version: _Version, rout
         with _outcome(node, claim, seen) as (session, study):
             results = _add_rows(node, session, study, version, files)
             studies.cancel_results(session, study, f"Version {version.number} replaced it before it was sent.")
-            for destination in routing.destinations(node.settings, routes):
-                studies.send(session, study, destination.name, [r for r in results if r.kind in destination.kinds])
-            studies.conclude(session, study)
+            _queue(node, session, study, results, routes)
             undo.pop_all()
             for file in files:
                 undo.callback(file.close)  # if the commit fails, `tidy` finds out whether it went through
@@ -169,4 +181,5 @@ def _add_rows(node: Node, session: Session, study: Study, version: _Version, fil
         facts = {"instance_uid": dataset.SOPInstanceUID, "details": {"kind": made.kind, "version": version.number}}
         node.record(session, Action.RESULT_CREATE, study=study, models=models, **facts)
     session.add(row)
+    session.flush()
     return row.results

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from db import arrivals, jobs, studies
 from db.audit.actions import Action
 from db.tables import Image, ImageState, Result, Study
-from node import routing
+from node import repeats, routing
 from node.context import Node
 from node.images.encodings import SOP_CLASSES
 from node.images.errors import UnreadableImage
@@ -21,7 +21,7 @@ from node.results.objects import MANUFACTURER
 from node.storage import NewFile
 
 OWN_RESULT = "It is a result of sononode's own, routed back, and isn't kept."
-SAME_AGAIN = "The same object has come before, so nothing more is done."
+SAME_AGAIN = "The same object has come before, so it isn't kept twice."
 
 
 def take_in(node: Node, file: NewFile, read: Callable[[], Header], caller: Caller, *, fetched: bool) -> None:
@@ -87,7 +87,7 @@ class _Arrival:
             if known is None or known.deleted_at or known.state == ImageState.SUPERSEDED:
                 self._add(session, repeated=True)
                 return True
-            known.from_archive |= self.image["from_archive"]
+            repeats.absorb(self.node, session, known, Image(**self.image))
             self._audit(session, SAME_AGAIN)
             return False
 

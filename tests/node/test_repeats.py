@@ -45,7 +45,7 @@ def test_a_transcoded_copy_with_more_tags_is_no_new_work(start_node, pacs, synta
     node.process(copy, calling="PACS")
     assert node.analyser.panes == len(pacs.of("SR")) == len(node.rows(Image)) == 1
     assert node.states() == ["delivered"] and node.rows(Image)[0].from_archive
-    assert "nothing more is done" in node.events("object.compare")[0].reason
+    assert "isn't kept twice" in node.events("object.compare")[0].reason
     assert not node.stray_files()
 
 
@@ -126,3 +126,91 @@ def test_two_patients_in_one_study_are_held_and_then_reported_apart(node, pacs, 
         assert (sr.PatientID, sr.PatientName) == (image.PatientID, image.PatientName)
         assert cited.ReferencedSOPInstanceUID == image.SOPInstanceUID and "PredecessorDocumentsSequence" not in sr
     assert [event.actor for event in node.events("study.release")] == ["admin"] * 2
+
+
+def test_results_that_a_correction_cancelled_go_when_it_is_undone(node, pacs):
+    (image,) = new_study()
+    node.send(image)
+    node.work("analyse", "report")
+    for copy in (changed(image, PatientID="P9"), image):
+        node.send(copy)
+        node.work("analyse")
+    node.work()
+    assert node.states() == ["delivered", "superseded"] and len(node.rows(Report)) == 1
+    assert [sr.PatientID for sr in pacs.of("SR")] == ["P4711"]
+
+
+def test_a_correction_stops_a_delivery_that_has_begun(node, pacs):
+    (image,) = new_study()
+
+    def correct(event):
+        pacs.answer = lambda event: 0
+        node.send(changed(image, PatientID="P9"))
+        node.work("analyse")
+        return 0
+
+    pacs.answer = correct
+    node.process(image)
+    assert [dataset.Modality for dataset in pacs.received if dataset.PatientID == "P4711"] == ["SR"]
+
+
+def test_an_original_that_was_corrected_before_it_went_goes_only_as_corrected(start_node, pacs):
+    routes = [{"name": "direct", "calling_ae": "US1", "forward": "pacs"}, {"name": "the rest"}]
+    node, (image,) = start_node(destinations=[pacs.destination()], routes=routes), new_study()
+    node.send(image)
+    node.process(changed(image, PatientID="P9"), calling="DESK")
+    assert [original.PatientID for original in pacs.of("US")] == ["P9"]
+
+
+@pytest.mark.parametrize("added", [{}, {"InstitutionName": "X"}])
+def test_a_copy_is_analysed_if_the_first_was_only_forwarded(start_node, pacs, added):
+    routes = [{"name": "direct", "calling_ae": "US1", "forward": "pacs", "models": []}, {"name": "the rest"}]
+    node, (image,) = start_node(destinations=[pacs.destination()], routes=routes), new_study()
+    node.process(image)
+    for _ in range(2):
+        node.process(changed(image, **added), calling="PACS")
+    assert node.states(Image) == ["analysed"] and node.analyser.panes == len(pacs.of("SR")) == len(pacs.of("US")) == 1
+
+
+@pytest.mark.parametrize("added", [{}, {"InstitutionName": "X"}])
+def test_a_copy_is_forwarded_if_the_first_was_not(start_node, pacs, added):
+    routes = [{"name": "direct", "called_ae": "TO_PACS", "forward": "pacs"}, {"name": "the rest"}]
+    node, (image,) = start_node(destinations=[pacs.destination()], routes=routes), new_study()
+    node.process(image)
+    for _ in range(2):
+        node.process(changed(image, **added), called="TO_PACS")
+    assert node.analyser.panes == len(pacs.of("SR")) == len(pacs.of("US")) == 1
+
+
+def test_reprocess_sends_what_todays_route_wants_and_never_got(start_node, pacs):
+    node, (image, capture) = start_node(), new_study(2)
+    capture.SOPClassUID = capture.file_meta.MediaStorageSOPClassUID = uid.SecondaryCaptureImageStorage
+    node.process(image, capture)
+    node.reconfigure(destinations=[pacs.destination(kinds="sr")], routes=[{"name": "direct", "forward": "pacs"}])
+    for _ in range(2):
+        mending.reprocess(node.node, ADMIN, 1)
+        node.work()
+    assert sorted(dataset.Modality for dataset in pacs.received) == ["SR", "US", "US"]
+    assert node.states() == ["delivered"] and len(node.rows(Report)) == 1
+
+
+@pytest.mark.parametrize(
+    ("sop_class", "keyword"),
+    [(uid.SecondaryCaptureImageStorage, "PixelData"), (uid.EncapsulatedPDFStorage, "EncapsulatedDocument")],
+)
+def test_objects_that_are_never_analysed_are_compared_too(node, sop_class, keyword):
+    first, second = new_study(2)
+    first.SOPClassUID = first.file_meta.MediaStorageSOPClassUID = sop_class
+    if keyword != "PixelData":
+        first.EncapsulatedDocument = first.PixelData
+        del first.PixelData, first.Rows, first.Columns
+    node.process(first, changed(first, InstitutionName="X"), changed(first, **{keyword: second.PixelData}))
+    assert node.states(Image) == ["skipped", "conflict"]
+
+
+def test_a_copy_whose_file_is_gone_doesnt_keep_its_study_open(start_node, pacs):
+    node, (image,) = start_node(destinations=[pacs.destination()], workers={"max_attempts": 1}), new_study()
+    node.send(image, changed(image, InstitutionName="X"))
+    (node.node.folder / node.rows(Image)[1].path).unlink()
+    node.work()
+    assert node.states() == ["delivered"] and not node.rows(Job)
