@@ -20,6 +20,7 @@ from node.config.peers import Destination
 from node.delivery.faults import PeerFault, Refusal, Unreachable
 from node.errors import NodeError
 from node.identity import IMPLEMENTATION_NAME, IMPLEMENTATION_UID
+from node.images.errors import UnreadableImage, damage_means
 
 _config.STORE_SEND_CHUNKED_DATASET = True  # a file is sent as it is, without being parsed and written again
 _config.LOG_HANDLER_LEVEL = "none"
@@ -116,6 +117,8 @@ def requesting(association: Association, service: str) -> Iterator[None]:
         yield
     except RuntimeError:
         raise PeerFault("The destination ended the association.") from None
+    except (AttributeError, ValueError):
+        raise Refusal(f"The request can't be encoded for {service} as the destination accepts it.") from None
 
 
 def status_of(response: Dataset) -> int:
@@ -147,13 +150,19 @@ def storing(settings: Settings, destination: Destination, paths: Sequence[Path])
             # pynetdicom starts its clock when the object is queued, and not when it has been sent.
             association.dimse_timeout = destination.timeout_seconds + path.stat().st_size / _SLOWEST_BYTES_A_SECOND
             with requesting(association, sop_class.name):
-                try:
-                    response = association.send_c_store(path if kinds[path] in accepted else dcmread(path))
-                except (AttributeError, ValueError):
-                    raise Refusal("The object can't be encoded in a form that the destination accepts.") from None
+                response = association.send_c_store(path if kinds[path] in accepted else dcmread(path))
             require_stored(status_of(response))
 
         yield store
+
+
+def is_sendable(path: Path) -> bool:
+    """Whether the file is there, and says what it holds."""
+    try:
+        with damage_means("It has no file meta information."):
+            return all(uid.is_valid for uid in _kind(path))
+    except (FileNotFoundError, UnreadableImage):
+        return False
 
 
 def _kind(path: Path) -> tuple[UID, UID]:

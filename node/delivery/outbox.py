@@ -19,6 +19,7 @@ from node.delivery.faults import PeerFault, Refusal, Unreachable
 from node.logs import log
 
 _OPEN = (DeliveryState.PENDING, DeliveryState.SENT)
+_LONGEST_COMMITMENT_WAIT = timedelta(days=1)
 
 
 def deliver(node: Node, claim: jobs.Claim, stopping: Callable[[], bool]) -> None:
@@ -28,8 +29,8 @@ def deliver(node: Node, claim: jobs.Claim, stopping: Callable[[], bool]) -> None
     fault = outbox.send(stopping) or outbox.ask_commitment()
     with node.write() as session:
         outbox.park_overdue(session)
-        states = {delivery.state for delivery in outbox.waiting(session, *_OPEN)}
-        if not states:
+        waiting = outbox.waiting(session, *_OPEN)
+        if not waiting:
             jobs.finish(session, claim)
         elif fault:
             rules = node.settings.delivery
@@ -38,13 +39,20 @@ def deliver(node: Node, claim: jobs.Claim, stopping: Callable[[], bool]) -> None
             if isinstance(fault, Unreachable):
                 jobs.pause(session, claim.queue, jobs.after(pause))
         else:
-            pause = 0 if DeliveryState.PENDING in states else node.settings.delivery.commitment_seconds
-            jobs.postpone(session, claim, jobs.after(pause), counts=False)
+            jobs.postpone(session, claim, jobs.after(_patience(node, waiting)), counts=False)
         studies.follow_deliveries(session, study := session.get_one(Study, claim.subject))
     if fault:
         log.warning("Study %d waits for %s: %s", study.id, destination.name, fault)
-    elif not states:
+    elif not waiting:
         log.info("Study %d has nothing more for %s, and is %s.", study.id, destination.name, study.state)
+
+
+def _patience(node: Node, waiting: Sequence[Delivery]) -> float:
+    """Seconds until the next turn. A new request for commitment voids the last, so a slow archive gets ever longer."""
+    if any(delivery.state == DeliveryState.PENDING for delivery in waiting):
+        return 0
+    waited = min(now() - max(delivery.queued_at for delivery in waiting), _LONGEST_COMMITMENT_WAIT)
+    return max(waited.total_seconds(), node.settings.delivery.commitment_seconds)
 
 
 class _Outbox:
@@ -61,15 +69,17 @@ class _Outbox:
         with self.node.database.read() as session:
             # An object that the destination chokes on goes to the back, so that it holds up no other.
             pending = sorted(self.waiting(session, DeliveryState.PENDING), key=lambda delivery: delivery.attempts)
-        if gone := [delivery for delivery in pending if not (self.node.folder / delivery.object.path).exists()]:
-            self._record(gone, Refusal("Its file is gone from the data folder."))
+        if gone := [delivery for delivery in pending if not dimse.is_sendable(self.node.folder / delivery.object.path)]:
+            self._record(gone, Refusal("Its file is gone from the data folder, or damaged."))
         pending, passing = [delivery for delivery in pending if delivery not in gone], None
         if not pending:
             return None
         try:
             with self._storing(pending) as store:
                 while pending and not stopping():
-                    fault = _attempt(store, self.node, delivery := pending.pop(0))
+                    if self._is_cancelled(delivery := pending.pop(0)):
+                        continue
+                    fault = _attempt(store, self.node, delivery)
                     self._record([delivery], fault)
                     if fault and not isinstance(fault, Refusal):
                         passing = fault
@@ -79,6 +89,11 @@ class _Outbox:
             self._record(pending, fault, each=isinstance(fault, Refusal))
             return None if isinstance(fault, Refusal) else fault
         return passing
+
+    def _is_cancelled(self, delivery: Delivery) -> bool:
+        """A correction of the patient may come while the objects before it are going."""
+        with self.node.database.read() as session:
+            return session.scalar(select(Delivery.state).filter_by(id=delivery.id)) == DeliveryState.CANCELLED
 
     def _storing(self, deliveries: Sequence[Delivery]) -> AbstractContextManager[dimse.Store]:
         if self.destination.url:
@@ -93,7 +108,8 @@ class _Outbox:
                     delivery.attempts += 1
                     self._audit(session, Action.DELIVERY_SEND, delivery, fault)
                 if fault is None and self.destination.commitment:
-                    delivery.state, delivery.reason = DeliveryState.SENT, None
+                    if delivery.state != DeliveryState.CANCELLED:  # or a failed commitment would send it again
+                        delivery.state, delivery.reason = DeliveryState.SENT, None
                 elif fault is None:
                     delivery.state, delivery.reason, delivery.delivered_at = DeliveryState.DELIVERED, None, now()
                 elif delivery.state == DeliveryState.PENDING:

@@ -4,12 +4,13 @@ import json
 import uuid
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from itertools import chain
 from pathlib import Path
+from ssl import SSLEOFError
 from urllib.parse import urlsplit
 
 from node import tls
@@ -25,15 +26,13 @@ _BUSY = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 @contextmanager
 def storing(destination: Destination) -> Iterator[Store]:
-    """One request for each object, so that each has an outcome of its own."""
-    with closing(_connection(destination)) as connection:
-        yield partial(_store, destination, connection)
+    """One connection and request for each object, so that each has an outcome of its own."""
+    yield partial(_store, destination, _connection(destination))
 
 
 def probe(destination: Destination) -> None:
     """DICOMweb has no echo, so this searches for a study that can't exist. A server need not offer searching."""
-    with closing(_connection(destination)) as connection:
-        status, _ = _request(destination, connection, "GET", "?StudyInstanceUID=2.25.0&limit=1", {}, None)
+    status, _ = _request(destination, _connection(destination), "GET", "?StudyInstanceUID=2.25.0&limit=1", {}, None)
     if status not in (HTTPStatus.METHOD_NOT_ALLOWED, HTTPStatus.NOT_IMPLEMENTED):
         _require_success(status)
 
@@ -89,13 +88,20 @@ def _request(
 ) -> tuple[int, bytes]:
     url = urlsplit(destination.url or "")
     target = f"{url.path.rstrip('/').removesuffix('/studies')}/studies{query}"
+    # Once it has connected, the fault may lie with this one object, and must not hold up the queue.
+    fault: type[PeerFault] = Unreachable
     try:
-        connection.request(method, target, body, {"Accept": _JSON, **_login(destination), **headers})
+        connection.connect()
+        fault = PeerFault
+        with suppress(ConnectionError, SSLEOFError):  # a server may refuse, and hang up, before it has read it all
+            connection.request(method, target, body, {"Accept": _JSON, **_login(destination), **headers})
         response = connection.getresponse()
         return response.status, response.read(1024**2)
     except (HTTPException, OSError) as error:
         cause = tls.explain(error) if isinstance(error, OSError) else "not an HTTP answer"
-        raise Unreachable(f"No answer from {url.netloc} ({cause}).") from None
+        raise fault(f"No answer from {url.netloc} ({cause}).") from None
+    finally:
+        connection.close()
 
 
 def _login(destination: Destination) -> dict[str, str]:

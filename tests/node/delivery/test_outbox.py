@@ -156,3 +156,29 @@ def test_a_new_version_replaces_one_that_never_went(start_node, pacs):
         node.work("analyse", "report")
     node.work()
     assert node.states(Delivery) == ["cancelled", "delivered"]
+
+
+@pytest.mark.parametrize("left", [None, b"", bytes(128) + b"DICM"])
+def test_a_file_that_is_gone_or_ruined_is_parked_and_holds_up_no_other(node, left):
+    node.send(*new_study())
+    node.work("analyse", "report")
+    (path := node.node.folder / node.rows(Result, kind="sr")[0].path).unlink()
+    if left is not None:
+        path.write_bytes(left)
+    node.work()
+    assert (kinds(node, "parked"), kinds(node, "delivered")) == ({"sr"}, {"seg", "key_image"})
+    assert "gone from the data folder, or damaged" in node.rows()[0].reason
+
+
+def test_an_archive_that_is_slow_to_commit_gets_longer_each_time(start_node, pacs, monkeypatch):
+    monkeypatch.setattr("node.delivery.commitment.request", lambda *_: None)
+    node, waits = start_node(destinations=[pacs.destination(kinds="sr", commitment=True)]), []
+    node.send(*new_study())
+    node.work("analyse", "report")
+    for hours in (0, 3, 48):
+        with node.node.write() as session:
+            session.get(Delivery, 1).queued_at = now() - timedelta(hours=hours)
+        node.hurry()
+        node.work()
+        waits.append((node.rows(Job)[0].run_at - now()) / timedelta(hours=1))
+    assert waits == pytest.approx([1 / 6, 3, 24], abs=0.05) and len(pacs.received) == 1

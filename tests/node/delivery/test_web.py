@@ -5,19 +5,26 @@ import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
 import pytest
 
 from db.tables import Delivery, Result
+from node.images.wrap import wrap_frames
 from tests.support.certificates import Authority
 from tests.support.node import new_study
 
 PATIENT = {"first_retry_seconds": 300}
+TOO_LONG = 12_000_000
+"""Far more than the sockets' buffers hold. The server hangs up on such a request without reading it."""
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.server.requests.append((self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
-        status, body = self.server.answer
+        length, (status, body) = int(self.headers["Content-Length"]), self.server.answer
+        if length < TOO_LONG:
+            self.server.requests.append((self.path, self.headers, self.rfile.read(length)))
+        elif not (status := self.server.answer_if_too_long):
+            return
         self.send_response(status)
         self.send_header("Location", "/elsewhere")
         self.end_headers()
@@ -71,3 +78,11 @@ def test_only_stored_is_success(start_node, archive, status, body, state):
     node, archive.answer = start_node(destinations=[archive.destination], delivery=PATIENT), (status, body)
     node.process(*new_study())
     assert node.states(Delivery) == [state] and len(archive.requests) == 1
+
+
+@pytest.mark.parametrize(("status", "state"), [(413, "parked"), (None, "pending")])
+def test_an_object_that_the_server_hangs_up_on_holds_up_no_other_study(start_node, archive, status, state):
+    routes, archive.answer_if_too_long = [{"name": "direct", "forward": "web", "models": []}], status
+    node = start_node(destinations=[archive.destination], routes=routes, delivery=PATIENT)
+    node.process(wrap_frames(np.zeros((13, 1000, 1000), np.uint8), 0.3), *new_study())
+    assert node.states(Delivery) == [state, "delivered"]
