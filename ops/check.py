@@ -1,6 +1,7 @@
 """The checks of `sononode check`. Each says what it found, or raises an error that says what to fix."""
 
 import errno
+import os
 import socket
 import stat
 from collections.abc import Callable, Iterator
@@ -43,6 +44,10 @@ class Outcome:
 
 
 def run_checks(settings: Settings) -> Iterator[Outcome]:
+    folder = settings.data_dir
+    if os.geteuid() == 0 and folder.exists() and (owner := folder.stat().st_uid):
+        # The day's folder for images would be root's, and the listener would refuse everything.
+        raise NodeError(f"{folder} isn't root's: run this as the node's user, with `sudo -u '#{owner}'`.")
     yield _try("disk", partial(_disk, settings))
     yield (database := _try("database", partial(_database, settings)))
     yield _try("broker", partial(_broker, settings))

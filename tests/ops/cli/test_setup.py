@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from typer.testing import CliRunner
 
@@ -63,3 +65,12 @@ def test_route_says_which_and_why(tmp_path, pacs):
     assert "Originals to: pacs" in lines
     assert "No route matches" in run("route", path, "--config", config).output
     assert "isn't DICOM" in str(run("route", config, "--config", config).exception)
+
+
+def test_check_as_root_leaves_nothing_in_another_users_folder(tmp_path, monkeypatch):
+    config = write_config(tmp_path)
+    (data := tmp_path / "data").mkdir()
+    if os.geteuid() == 0:
+        os.chown(data, 65534, -1)
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    assert "sudo -u" in str(run("check", "--config", config).exception) and not any(data.iterdir())
