@@ -41,7 +41,8 @@ def draw_findings(
     rows, columns = frame.shape[:2]
     size = _picture_size(columns, rows, next((region.mm_per_pixel for region in regions if region.mm_per_pixel), None))
     zoom = np.divide(size, (columns, rows))
-    canvas = np.array(Image.fromarray(frame).resize(size, Image.Resampling.BICUBIC).convert("RGB"))
+    enlarged = cv2.resize(frame, size, interpolation=cv2.INTER_CUBIC)
+    canvas = np.asarray(enlarged if frame.ndim == 3 else cv2.cvtColor(enlarged, cv2.COLOR_GRAY2RGB), np.uint8)
     unit = max(size) / 1000
 
     boxes = []
@@ -58,7 +59,7 @@ def draw_findings(
     taken = [box for box, finding in zip(boxes, findings, strict=True) if finding.is_lesion or finding.calipers]
     titles = [_default_label(finding) for finding in findings] if labels is None else labels
     for finding, title, box in zip(findings, titles, boxes, strict=True):
-        taken.append(_label(picture, finding, title, box, taken, zoom, unit))
+        taken.append(_label(picture, canvas, finding, title, box, taken, zoom, unit))
     return picture
 
 
@@ -91,7 +92,14 @@ def _caliper(canvas: NDArray[np.uint8], ends: Points, unit: float) -> None:
 
 
 def _label(
-    picture: Image.Image, finding: Finding, title: str, target: Box, taken: Sequence[Box], zoom: Points, unit: float
+    picture: Image.Image,
+    canvas: NDArray[np.uint8],
+    finding: Finding,
+    title: str,
+    target: Box,
+    taken: Sequence[Box],
+    zoom: Points,
+    unit: float,
 ) -> Box:
     """Writes the title and the size on a dark plate, with a line to the outline, and gives the plate's place."""
     draw = ImageDraw.Draw(picture, "RGBA")
@@ -101,7 +109,7 @@ def _label(
         finding.calipers
     )
     width, height = max(draw.textlength(line, face) for line, _ in lines) + 2 * pad, len(lines) * pitch + pad
-    plate = _place(np.asarray(picture), width, height, target, taken, gap=24 * unit)
+    plate = _place(canvas, width, height, target, taken, gap=24 * unit)
 
     outline = np.concatenate(finding.outlines or [caliper.points for caliper in finding.calipers]) * zoom
     on_plate = np.clip(outline, plate[:2], plate[2:])
