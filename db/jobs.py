@@ -124,14 +124,15 @@ def _release(session: Session, held: Claim) -> Job:
     return job
 
 
-def finish(session: Session, held: Claim) -> None:
-    """Call it in the transaction that stores the outcome. A job that was scheduled again meanwhile stays."""
+def finish(session: Session, held: Claim) -> bool:
+    """Call it in the transaction that stores the outcome. False if it was scheduled again meanwhile, and so stays."""
     job = _release(session, held)
-    if job.run_at == held.run_at:
+    if is_done := job.run_at == held.run_at:
         session.delete(job)
         session.flush()  # the same transaction may queue its subject again
     else:
         job.attempts = 0
+    return is_done
 
 
 def postpone(session: Session, held: Claim, until: datetime, *, counts: bool) -> None:

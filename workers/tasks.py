@@ -78,9 +78,9 @@ def _store(node: Node, claim: jobs.Claim, result: ImageResult) -> None:
     stored = as_stored(result)
     used = {"factors": [asdict(one) for one in result.factors if one.value is not None]} if result.factors else {}
     with node.write() as session:
-        jobs.finish(session, claim)
+        is_done = jobs.finish(session, claim)
         image = session.get_one(Image, claim.subject)
-        if image.state == ImageState.RECEIVED:  # else a later copy has taken its place
+        if is_done and image.state == ImageState.RECEIVED:  # else it is to be done again, or a copy has its place
             image.state, image.reason, image.result, image.analysed_at = result.status, result.reason, stored, now()
         node.record(
             session,

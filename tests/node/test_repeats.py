@@ -7,6 +7,7 @@ from db.tables import Delivery, Image, Job, Report
 from node import mending
 from tests.support.dicom import as_jpeg, spot_frame, tinted
 from tests.support.node import ADMIN, new_study
+from workers import tasks
 
 
 def changed(image, **attributes):
@@ -214,3 +215,16 @@ def test_a_copy_whose_file_is_gone_doesnt_keep_its_study_open(start_node, pacs):
     (node.node.folder / node.rows(Image)[1].path).unlink()
     node.work()
     assert node.states() == ["delivered"] and not node.rows(Job)
+
+
+def test_a_copy_that_comes_while_the_first_is_being_skipped_is_analysed(start_node, monkeypatch):
+    node, (image,) = start_node(routes=[{"name": "archive", "calling_ae": "PACS"}]), new_study()
+    as_stored = tasks.as_stored
+
+    def overtaken(result):
+        node.send(image, calling="PACS")
+        return as_stored(result)
+
+    monkeypatch.setattr(tasks, "as_stored", overtaken)
+    node.process(image)
+    assert node.states(Image) == ["analysed"]
