@@ -56,6 +56,8 @@ class _Metrics(Collector):
         states = session.execute(select(Study.state, func.count()).where(Study.state.in_(_OPEN)).group_by(Study.state))
         counts = {str(state): 0 for state in _OPEN} | dict(states.all())
         yield _by("state", "studies", "Studies that aren't finished.", counts)
+        failed = select(func.count()).where(Study.state == StudyState.FAILED, Study.changed_at > jobs.after(-86_400))
+        yield _gauge("studies_failed_last_day", "Studies that failed in the last day.", session.scalar(failed) or 0)
         recent = select(Image.state, func.count()).where(Image.received_at > jobs.after(-3600)).group_by(Image.state)
         counts = {str(state): 0 for state in ImageState} | dict(session.execute(recent).all())
         yield _by("state", "images_last_hour", "Objects received in the last hour.", counts)

@@ -44,6 +44,10 @@ groups:
         for: 15m
         labels: { severity: warning }
         annotations: { summary: "A study waits for an administrator: run sononode studies --state held." }
+      - alert: SononodeStudyFailed
+        expr: sononode_studies_failed_last_day > 0
+        labels: { severity: warning }
+        annotations: { summary: "A study has ended without results: run sononode studies --state failed." }
       - alert: SononodeImagesInTrouble
         expr: sononode_images_last_hour{state=~"failed|conflict"} > 0
         labels: { severity: info }

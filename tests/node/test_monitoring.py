@@ -56,6 +56,14 @@ def test_metrics_follow_the_work_and_name_no_patient(start_node, pacs, database_
     assert values["sononode_images_last_hour", "analysed"] == 2 and "4711" not in str(list(values))
 
 
+def test_a_study_whose_report_cant_be_built_shows_in_the_metrics(start_node, monkeypatch):
+    node = start_node(workers={"max_attempts": 1})
+    monkeypatch.setattr("node.reporting.build_objects", None)
+    assert scrape(node)["sononode_studies_failed_last_day",] == 0
+    node.process(*new_study())
+    assert scrape(node)["sononode_studies_failed_last_day",] == 1
+
+
 def test_a_database_that_is_away_shows_in_both(node, monkeypatch):
     def away():
         raise OperationalError("", None, Exception())
