@@ -10,7 +10,7 @@ from pydicom import Dataset
 from db.labs import Lab
 from models.findings import LABS, Factor
 from node.config.labs import LabSettings
-from node.images.header import text
+from node.images.header import items, text
 from node.results.identity import identity_of
 
 _YEARS = {"Y": 1, "M": 12, "W": 52, "D": 365}
@@ -36,10 +36,7 @@ class Matcher:
         patient = identity_of(header)
         day = _day(text(patient, "StudyDate"))
         newest: dict[str, Factor] = {}
-        standing = self.standing(
-            *(text(patient, key) for key in ("PatientID", "IssuerOfPatientID", "PatientBirthDate"))
-        )
-        for lab in sorted(standing, key=lambda lab: lab.taken_at):
+        for lab in sorted(self.standing(header), key=lambda lab: lab.taken_at):
             taken = lab.taken_at.astimezone().date()
             if day and 0 <= (day - taken).days <= self.settings.max_age_days:
                 newest[lab.test] = as_factor(lab)
@@ -49,11 +46,12 @@ class Matcher:
             *(newest.get(name, Factor(name, None)) for name in LABS),
         )
 
-    def standing(self, patient_id: str, issuer: str, born: str) -> list[Lab]:
+    def standing(self, header: Dataset) -> list[Lab]:
         """The patient's values, less those that a later word on the same specimen or order has replaced."""
-        usual = self.settings.default_issuer
-        theirs = [lab for lab in self.labs_of(patient_id) if (lab.issuer or usual) == (issuer or usual)]
-        if born and any(lab.birth_date not in ("", born) for lab in theirs):
+        patient, usual = identity_of(header), self.settings.default_issuer
+        issuer = _issuer(patient) or usual
+        theirs = [lab for lab in self.labs_of(text(patient, "PatientID")) if (lab.issuer or usual) == issuer]
+        if len({text(patient, "PatientBirthDate"), *(lab.birth_date for lab in theirs)} - {""}) > 1:
             return []  # two people have this ID, and a result without a birth date could be either's
         kept: list[Lab] = []
         for lab in sorted(theirs, key=lambda lab: (lab.amends, lab.reported_at)):
@@ -63,6 +61,12 @@ class Matcher:
 
 def as_factor(lab: Lab) -> Factor:
     return Factor(lab.test, lab.value, lab.bound, lab.taken_at.astimezone().date().isoformat())
+
+
+def _issuer(patient: Dataset) -> str:
+    """An authority that has only a universal ID is still an authority, as it is in HL7."""
+    universal = (text(one, "UniversalEntityID") for one in items(patient, "IssuerOfPatientIDQualifiersSequence"))
+    return text(patient, "IssuerOfPatientID") or next(universal, "")
 
 
 def _replaces(lab: Lab, earlier: Lab) -> bool:

@@ -21,7 +21,7 @@ def read_labs(path: Path, settings: LabSettings) -> list[Lab]:
     faults = dict.fromkeys(table.ragged, "It has more cells than there are columns: is there a comma in a number?")
     for line, row in table.rows.items():
         try:
-            lab = _lab(row, settings, thousands=".," if table.delimiter == ";" else ",")
+            lab = _lab(row, settings, thousands="," if table.delimiter == "," else ".,")
             first = labs.setdefault((lab.patient_id, lab.issuer, lab.test, lab.taken_at), lab)
             if (first.value, first.bound) != (lab.value, lab.bound):
                 raise LabFault("An earlier line has another value for this patient, test and time.")

@@ -14,9 +14,11 @@ from db.labs import Lab
 from db.tables import Study
 from node.context import Node, Person
 from node.errors import NodeError
+from node.images.header import read_header
 from node.labs.matching import Matcher, as_factor
 from node.mending import reprocess
-from node.sources import result_of
+from node.results.objects import SourceImage
+from node.sources import source_images
 
 
 def matcher(node: Node) -> Matcher:
@@ -47,13 +49,13 @@ def _outdated(node: Node, patient_id: str) -> list[int]:
 
     A value that is old enough to have been deleted was neither.
     """
-    outdated, oldest = [], f"{now() - timedelta(days=node.settings.labs.keep_days - 2):%Y-%m-%d}"
+    oldest = f"{now() - timedelta(days=node.settings.labs.keep_days - 2):%Y-%m-%d}"
+
+    def is_outdated(image: SourceImage) -> bool:
+        used = {replace(one, shap=None) for one in image.result.factors if (one.taken or "") > oldest}
+        return bool(used) and not used <= set(map(as_factor, matcher(node).standing(read_header(image.path))))
+
     with node.database.read() as session:
-        for study in session.scalars(select(Study).filter_by(patient_id=patient_id, deleted_at=None)).all():
-            results = map(result_of, studies.reported_images(session, study))
-            if used := {
-                replace(one, shap=None) for result in results for one in result.factors if (one.taken or "") > oldest
-            }:
-                standing = matcher(node).standing(study.patient_id, study.issuer, study.birth_date)
-                outdated += [study.id] * (not used <= set(map(as_factor, standing)))
-    return outdated
+        theirs = session.scalars(select(Study).filter_by(patient_id=patient_id, deleted_at=None)).all()
+        images = {study.id: source_images(node, studies.reported_images(session, study)) for study in theirs}
+    return [study_id for study_id, its in images.items() if any(map(is_outdated, its))]

@@ -11,6 +11,7 @@ from node.labs.matching import Matcher
 from node.labs.oru import read_results
 from node.labs.sheet import read_labs
 from node.labs.values import LabFault, read_value
+from tests.support.dicom import item
 from tests.support.labs import obx, oru
 
 USUAL = LabSettings()
@@ -82,6 +83,16 @@ def test_only_the_same_id_from_the_same_issuer_is_the_patient():
         assert afp(message, **attributes) is None, (message, attributes)
 
 
+def test_an_issuer_with_only_a_universal_id_is_not_taken_for_none():
+    issued = {"IssuerOfPatientIDQualifiersSequence": [item(UniversalEntityID="1.2.3", UniversalEntityIDType="ISO")]}
+    assert (afp(oru(), **issued), afp(oru(patient="P1^^^&1.2.3&ISO^MR"), **issued)) == (None, 412)
+
+
+def test_two_people_under_one_id_give_nothing_to_an_image_without_a_birth_date():
+    other = oru(obx(value="3"), born="19710304", taken="20260305", order="O2")
+    assert (afp(oru(), PatientBirthDate=""), afp(oru(), other, PatientBirthDate="")) == (412, None)
+
+
 def test_each_result_in_a_message_stays_with_its_own_patient():
     both = oru() + "\r" + oru(obx(value="3"), patient="P2").partition("\r")[2]
     assert (afp(both), afp(both, PatientID="P2")) == (412, 3)
@@ -125,6 +136,15 @@ def test_a_spreadsheets_file_reads_as_a_clean_one(tmp_path):
     file = tmp_path / "labs.csv"
     file.write_bytes("\ufeffPatient ID;Test;Value;Unit;Taken\r\n P1 ;Albumin;4,2;g/dl;2026/03/01\r\n;;;;\r\n".encode())
     assert factors(read_labs(file, USUAL))["alb"] == Factor("alb", 42, "", "2026-03-01")
+
+
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_a_point_may_group_thousands_where_cells_do_not_end_at_commas(tmp_path, delimiter):
+    (file := tmp_path / "labs.csv").write_text(
+        "patient_id,test,value,unit,taken\nP1,AFP,1.200,ng/mL,2026-03-01".replace(",", delimiter)
+    )
+    with pytest.raises(NodeError, match="thousands"):
+        read_labs(file, USUAL)
 
 
 def test_every_faulty_line_is_listed_and_nothing_is_read(tmp_path):
