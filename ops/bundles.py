@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError
 
 from db.audit.actions import Action
 from models.bundle import CARD, EVALUATION, LICENCE, METADATA, SHIPPED, Bundle, bundle_folders, read_bundles
@@ -28,6 +28,7 @@ class _Figure(BaseModel):
 class _Evaluation(BaseModel):
     split: str
     bundles: list[Algorithm]
+    inference: dict[str, JsonValue]
     figures: dict[str, _Figure]
 
 
@@ -54,13 +55,15 @@ def listing(data_dir: Path) -> Iterator[Listed]:
 
 
 def is_evaluated(folder: Path) -> bool:
-    """Whether it has figures for these very weights, on a split that chose none of its thresholds."""
+    """Whether it has figures for these very weights and settings, on a split that chose none of its thresholds."""
     try:
         evaluation = _Evaluation.model_validate_json((folder / EVALUATION).read_bytes())
     except (FileNotFoundError, ValidationError):
         return False
     measured = any(figure.value is not None for figure in evaluation.figures.values())
-    return measured and evaluation.split == "test" and Bundle.load(folder).algorithm in evaluation.bundles
+    bundle = Bundle.load(folder)
+    same = bundle.algorithm in evaluation.bundles and bundle.inference.model_dump(mode="json") == evaluation.inference
+    return measured and same and evaluation.split == "test"
 
 
 def add(node: Node, by: Person, path: Path) -> list[str]:
@@ -81,7 +84,10 @@ def use(node: Node, by: Person, ids: list[str]) -> None:
             raise ModelError(f"There is no bundle '{folder.name}': `sononode models list` shows their IDs.")
         name = Bundle.load(folder).metadata.name
         if not is_evaluated(folder):
-            raise ModelError(f"{folder.name} has no test figures: run `sononode evaluate --bundles`, and add it again.")
+            raise ModelError(
+                f"{folder.name} has no test figures for its weights and settings: run `sononode evaluate --bundles`,"
+                " and add it again."
+            )
         if chosen.setdefault(name, folder) != folder:
             raise ModelError(f"Only one bundle of {name} can be in use.")
     load_analyser(node.settings, read_bundles() | {n: Bundle.load(f) for n, f in (in_use(data_dir) | chosen).items()})

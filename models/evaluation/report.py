@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -51,12 +52,12 @@ def write_report(trial: Trial, sections: Sequence[Section], folder: Path) -> Non
 def record(trial: Trial, sections: Sequence[Section], folder: Path) -> None:
     """Store each bundle's own figures in it, and put them at the end of its card in place of any that were there."""
     for bundle in bundle_folders(folder):
-        name = Bundle.load(bundle).metadata.name
-        _record(trial, [section for section in sections if name in section.bundles], bundle)
+        _record(trial, sections, bundle)
 
 
-def _record(trial: Trial, own: Sequence[Section], bundle: Path) -> None:
-    card = bundle / CARD
+def _record(trial: Trial, sections: Sequence[Section], folder: Path) -> None:
+    bundle, card = Bundle.load(folder), folder / CARD
+    own = [section for section in sections if bundle.metadata.name in section.bundles]
     lines = [
         card.read_text(encoding="utf-8").split(FIGURES_HEADING)[0].rstrip(),
         f"\n{FIGURES_HEADING}\n",
@@ -71,17 +72,18 @@ def _record(trial: Trial, own: Sequence[Section], bundle: Path) -> None:
             if one.value is not None
         ]
     card.write_text("\n".join(lines) + "\n", encoding="utf-8")
-    (bundle / EVALUATION).write_text(_json(trial, own), encoding="utf-8")
+    inference = bundle.inference.model_dump(mode="json")
+    (folder / EVALUATION).write_text(_json(trial, own, inference=inference), encoding="utf-8")
 
 
-def _json(trial: Trial, sections: Sequence[Section]) -> str:
+def _json(trial: Trial, sections: Sequence[Section], **more: Any) -> str:
     figures = {
         one.key: {"label": one.label, "value": one.value, "interval": [one.low, one.high], "count": one.count}
         for section in sections
         for one in section.figures
     }
     bundles = [asdict(algorithm) for algorithm in trial.analyser.algorithms]
-    return json.dumps({"split": trial.split, "bundles": bundles, "figures": figures}, indent=1) + "\n"
+    return json.dumps({"split": trial.split, "bundles": bundles, **more, "figures": figures}, indent=1) + "\n"
 
 
 def _jpeg(picture: Picture) -> str:

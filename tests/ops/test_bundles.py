@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from models.bundle import EVALUATION, WEIGHTS, read_bundles
+from models.bundle import EVALUATION, WEIGHTS, Bundle, read_bundles
 from models.findings import LIVER_MASS
 from tests.support.command import sononode
 from tests.support.node import Record, write_config
@@ -14,18 +14,19 @@ from workers.bundles import bundles_in_use
 
 
 @pytest.fixture
-def node(tmp_path, monkeypatch):
+def node(tmp_path, monkeypatch, database_url):
     from models.runtime.eager import in_torch
 
     def tiny_only(bundle):
         return in_torch(bundle) if bundle.metadata.description == "Tiny." else None
 
     monkeypatch.setattr("models.runtime.devices.choose_runtime", lambda _: tiny_only)
-    node = Record(write_config(tmp_path / "node"))
+    node = Record(write_config(tmp_path / "node", database_url=database_url))
     node.models = lambda *words, **options: sononode("models", *words, "--config", node.config, **options)
     node.add = lambda folder: node.models("add", folder).split()[-1]
     node.version = lambda: bundles_in_use(node.settings.data_dir)[LIVER_MASS].metadata.version
-    return node
+    yield node
+    node.node.database.close()
 
 
 def written(folder, version, name=LIVER_MASS, split="test", value=0.9, **changes):
@@ -34,7 +35,7 @@ def written(folder, version, name=LIVER_MASS, split="test", value=0.9, **changes
     bundle.save(folder)
     (folder / EVALUATION).parent.mkdir()
     figures = {"split": split, "bundles": [asdict(bundle.algorithm)], "figures": {"auc": {"value": value}}}
-    (folder / EVALUATION).write_text(json.dumps(figures))
+    (folder / EVALUATION).write_text(json.dumps(figures | {"inference": bundle.inference.model_dump(mode="json")}))
     return folder
 
 
@@ -58,10 +59,12 @@ def test_switches_are_undone_in_turn_and_audited(node, tmp_path):
     assert len(node.events("model.add")) == 2
 
 
-def test_a_bundle_needs_test_figures_of_its_own_weights(node, tmp_path):
+def test_a_bundle_needs_test_figures_of_its_own_weights_and_settings(node, tmp_path):
     borrowed, bare = written(tmp_path / "borrowed", "1"), written(tmp_path / "bare", "2")
     (bare / EVALUATION).replace(borrowed / EVALUATION)
+    Bundle.load(lowered := written(tmp_path / "lowered", "5")).with_settings({"report": 0.01}).save(lowered)
     for folder in (
+        lowered,
         borrowed,
         bare,
         written(tmp_path / "val", "3", split="val"),
