@@ -14,7 +14,7 @@ from models.character.factors import as_array, has_labs
 from models.data.example import Example, Organ, outlined
 from models.evaluation.trial import Case
 from models.findings import KIDNEY, LIVER, LIVER_MASS, RENAL_CYST, Finding, ImageResult
-from models.geometry import depth_inside, enclosing_circle
+from models.geometry import area, depth_inside, enclosing_circle
 from models.networks.spec import HEALTHY
 from models.pane import Pane
 from node.errors import NodeError
@@ -52,8 +52,8 @@ class Seen:
             image.name,
             image.patient,
             cache(partial(_grey, image, frame or 1)),
-            liver=outlined(next(iter(shapes(LIVER)), None), Organ()),
-            kidney=outlined(next(iter(shapes(KIDNEY)), None), Organ()),
+            liver=outlined(max(shapes(LIVER), key=area, default=None), Organ()),
+            kidney=outlined(max(shapes(KIDNEY), key=area, default=None), Organ()),
             masses=shapes(*MASS_TERMS),
             cysts=shapes(RENAL_CYST),
             cyst_calipers=shapes(RENAL_CYST, pairs=True),

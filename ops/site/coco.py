@@ -1,14 +1,18 @@
 """Marks from COCO JSON as CVAT exports it: polygons, masks, boxes and pairs of keypoints."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from models.arrays import Points
+from models.findings import KIDNEY, LIVER
+from ops.site.labelled import Labelled
 from ops.site.shapes import ellipse_in, painted_rings
-from ops.site.terms import LabelFault, Mark, written_term
+from ops.site.terms import LabelFault, Mark, term_of, written_term
+
+_UNSET = "__undefined__"
+"""What CVAT writes for an attribute that nobody chose."""
 
 
 class _Part(BaseModel):
@@ -59,19 +63,26 @@ class Coco(_Part):
             raise LabelFault("An annotation names an image or a category that it doesn't have.")
         return coco
 
-    def marks(self, picture: Picture) -> Iterator[Mark]:
-        """An attribute `diagnosis` narrows the category."""
+    def label(self, picture: Picture, image: Labelled) -> None:
+        """An attribute `diagnosis` narrows a lesion's category. On an organ it is the image's, with no shape."""
         names = {category.id: category.name for category in self.categories}
         for annotation in (one for one in self.annotations if one.image_id == picture.id):
-            term = written_term(str(annotation.attributes.get("diagnosis") or names[annotation.category_id]))
+            category, said = names[annotation.category_id], annotation.attributes.get("diagnosis")
+            term = written_term(category if said in (None, "", _UNSET) else str(said))
+            if (organ := term_of(category)) in (LIVER, KIDNEY):
+                image.written.add(term)
+                term = organ
             if not (shapes := _shapes(annotation, picture)):
                 raise LabelFault(f"Its {term} has no shape.")
-            yield from (Mark(term, points) for points in shapes)
+            for points in shapes:
+                image.add(Mark(term, points, int(image.frames == 1)))
 
 
 def _shapes(annotation: _Annotation, picture: Picture) -> list[Points]:
     segmentation = annotation.segmentation
-    if len(annotation.keypoints) == 6:
+    if annotation.keypoints:
+        if len(annotation.keypoints) != 6 or not all(annotation.keypoints[2::3]):
+            raise LabelFault("Its keypoints must be one pair of calipers, both placed.")
         return [np.reshape(annotation.keypoints, (2, 3))[:, :2]]
     if isinstance(segmentation, _Runs):
         if isinstance(segmentation.counts, str) or sum(segmentation.counts) != picture.width * picture.height:

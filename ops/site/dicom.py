@@ -12,7 +12,7 @@ from models.arrays import Points
 from node.images.header import integer, numbers, text, values
 from node.results.objects import MANUFACTURER
 from ops.site.shapes import painted_rings
-from ops.site.terms import LabelFault
+from ops.site.terms import LabelFault, is_a_size
 
 
 @dataclass(frozen=True)
@@ -47,21 +47,25 @@ def _meanings(item: Dataset, keyword: str) -> list[str]:
     return [text(code, "CodeMeaning") for code in values(item, keyword)]
 
 
-def _coordinates(item: Dataset, phrases: tuple[str, ...]) -> Iterator[Drawing]:
-    """A shape is described by the names of the items round it, and by their codes and texts, such as Finding Site."""
-    children = values(item, "ContentSequence")
-    phrases += tuple(_meanings(item, "ConceptNameCodeSequence"))
+def _coordinates(item: Dataset, phrases: tuple[str, ...], measured: str = "") -> Iterator[Drawing]:
+    """A shape is described by the names of the items round it, and by their codes and texts, such as Finding Site.
+
+    `measured` is the name of the number that the item belongs to.
+    """
+    children, names = values(item, "ContentSequence"), _meanings(item, "ConceptNameCodeSequence")
+    measured = " ".join(names) if text(item, "ValueType") == "NUM" else measured
+    phrases += tuple(names)
     phrases += tuple(
         one for child in children for one in (*_meanings(child, "ConceptCodeSequence"), text(child, "TextValue"))
     )
     if text(item, "ValueType") == "SCOORD" and text(item, "GraphicType") == "POLYLINE":
         points = np.reshape(numbers(item, "GraphicData"), (-1, 2))
         closed = len(points) > 3 and np.array_equal(points[0], points[-1])
-        if closed or len(points) == 2:
+        if closed or (len(points) == 2 and is_a_size(measured)):
             references = [one for child in children for one in values(child, "ReferencedSOPSequence")]
             yield Drawing(*_place(references), phrases, points[:-1] if closed else points)
     for child in children:
-        yield from _coordinates(child, phrases)
+        yield from _coordinates(child, phrases, measured)
 
 
 def _segments(dataset: Dataset) -> Iterator[Drawing]:

@@ -139,8 +139,7 @@ class _Reader:
                 image = self._named(picture.file_name, path.parents[path.parent.name == "annotations"])
                 with self._blaming(image.name, f"{path.name}: "):
                     _require_size(image, (picture.width, picture.height))
-                    for mark in coco.marks(picture):
-                        image.add(Mark(mark.term, mark.points, int(image.frames == 1)))
+                    coco.label(picture, image)
 
     def _read_drawings(self, path: Path) -> None:
         patient = text(read_header(path, ["PatientID"]), "PatientID")

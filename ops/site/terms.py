@@ -37,7 +37,10 @@ _TERMS = {
     for phrase in (term.replace("_", " "), *_SYNONYMS.get(term, ()))
 }
 _IN_ORGAN = {(CYST, KIDNEY): RENAL_CYST, (CYST, LIVER): "liver_cyst", (MASS, LIVER): LIVER_MASS}
-_ASIDE = re.compile(r"\b(left|right|lt|rt|diameter|length|width|height|long|short|axis|structure)\b")
+_ASIDE = re.compile(
+    r"\b(left|right|lt|rt|structure|diameter|length|width|height|depth|distance|dimension|size|axis"
+    r"|long|short|longest|major|minor|maximum|perpendicular|transverse|longitudinal|ap|d)\b"
+)
 
 
 class LabelFault(Exception):
@@ -53,8 +56,17 @@ class Mark:
     frame: int = 1
 
 
+def _words(phrase: str) -> str:
+    return " ".join(_ASIDE.sub("", re.sub("[^a-z]", " ", phrase.lower())).split())
+
+
 def term_of(phrase: str) -> str | None:
-    return _TERMS.get(" ".join(_ASIDE.sub("", re.sub("[^a-z]", " ", phrase.lower())).split()))
+    return _TERMS.get(_words(phrase))
+
+
+def is_a_size(measurement: str) -> bool:
+    """Whether its name is that of a lesion's or an organ's extent, and not a duct's, a wall's or the cortex's."""
+    return not _words(measurement) or _words(measurement) in _TERMS
 
 
 def written_term(phrase: str) -> str:

@@ -14,7 +14,7 @@ from models.findings import CLINICAL, HYDRONEPHROSIS, KIDNEY, MALIGNANCY_MODELS,
 from models.networks.spec import HEALTHY
 from models.runtime.devices import choose_device
 from models.training.calibration import above_false_lesions
-from models.training.site.kidneys import train_on_cysts, train_on_diagnoses
+from models.training.site.kidneys import KIDNEY_SETTINGS, train_on_cysts, train_on_diagnoses
 from models.training.site.masses import DESIGNS, SETTINGS, Mass, train_on_masses
 from models.training.site.trees import train_trees
 from models.training.site.tuning import Run
@@ -35,10 +35,14 @@ TERMS = "Trained by the site on its own data, from sononode's shipped weights. T
 def check_request(names: Sequence[str], changes: Mapping[str, float]) -> None:
     if not names or set(names) - set(NAMES):
         raise ModelError(f"With --site, name the models to train from {', '.join(NAMES)}.")
-    if unknown := set(changes) - set(SETTINGS if set(names) & set(DESIGNS) else ()):
+    settings = dict.fromkeys(DESIGNS, SETTINGS) | dict.fromkeys(KIDNEY_MODELS, KIDNEY_SETTINGS)
+    known = {key for name in names for key in settings.get(name, ())}
+    if unknown := set(changes) - known:
         raise ModelError(
-            f"These models have no setting '{min(unknown)}'. The liver networks have {', '.join(SETTINGS)}."
+            f"These models have no setting '{min(unknown)}'. They have {', '.join(sorted(known)) or 'none'}."
         )
+    if not 0 < changes.get("report", 0.5) < 1:
+        raise ModelError("Set report to a score between 0 and 1.")
 
 
 def plan(site: Site, out: Path, settings: Settings, steps: int | None, seed: int, changes: Mapping[str, float]) -> Run:

@@ -14,16 +14,17 @@ from models.networks.spec import CLASSES, HEALTHY, LOCAL_CLASSES
 from models.networks.weights import load_network
 from models.training.loop import Sample, Schedule
 from models.training.pool import pick
-from models.training.recipes import hydronephrosis, renal_cyst
+from models.training.recipes import RECIPES, hydronephrosis, renal_cyst
 from models.training.site.tuning import Run
 
+KIDNEY_SETTINGS = ("rate", "report")
 _SCHEDULE = Schedule(steps=1000, batch=16, rate=1e-3, pretrained_rates=(2e-4, 4e-4))
 
 
 def train_on_cysts(kidneys: Sequence[Example], run: Run) -> Bundle:
     """Healthy kidneys' darkest spots teach it what isn't a cyst."""
     start = run.bundles[RENAL_CYST]
-    inference = Inference(network=start.network, kinds=start.inference.kinds, settings=start.inference.settings)
+    inference = Inference(network=start.network, kinds=start.inference.kinds, settings=_settings(start, run))
     cysts = [(one, cyst) for one in kidneys for cyst in one.cysts + one.cyst_calipers]
     spots = [
         (one, spot)
@@ -56,11 +57,14 @@ def train_on_diagnoses(kidneys: Sequence[Example], run: Run) -> Bundle:
             " hydronephrosis, beside any other class."
         )
     start = run.bundles[HYDRONEPHROSIS]
-    diagnosis = start.network.diagnosis and start.network.diagnosis.model_copy(update={"classes": tuple(piles)})
+    changes: dict[str, object] = {"classes": tuple(piles)}
+    if set(piles) - {HEALTHY, *LOCAL_CLASSES}:
+        changes["fusion"] = "attention"  # the region branch alone scores a class of the whole kidney 0
+    diagnosis = start.network.diagnosis and start.network.diagnosis.model_copy(update=changes)
     inference = Inference(
         network=start.network.model_copy(update={"diagnosis": diagnosis}),
         kinds=tuple(name for name in piles if name != HEALTHY),
-        settings=start.inference.settings,
+        settings=_settings(start, run),
     )
     shares = np.array([len(piles) - 1 if name == HEALTHY else 1 for name in piles])
 
@@ -71,3 +75,9 @@ def train_on_diagnoses(kidneys: Sequence[Example], run: Run) -> Bundle:
     network = load_network(replace(start, inference=inference))
     metadata = start.metadata.model_copy(update={"description": f"Scores a kidney for {', '.join(inference.kinds)}."})
     return run.tune(metadata, inference, network, draw, hydronephrosis.loss, _SCHEDULE)
+
+
+def _settings(start: Bundle, run: Run) -> dict[str, float]:
+    """Calibration only raises `report`, so it starts from the recipe's, and not from where the last one left it."""
+    least = RECIPES[start.metadata.name].inference.settings["report"]
+    return start.inference.settings | {"report": run.settings.get("report", least)}

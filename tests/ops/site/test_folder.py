@@ -1,24 +1,28 @@
 """Reading a site's labels, from files written by other code than the reader's."""
 
 import json
+from datetime import UTC, datetime
 
 import cv2
 import numpy as np
 import pytest
 from highdicom import seg, sr
 from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
 from pydicom.uid import ExplicitVRLittleEndian, generate_uid
 
+from models.findings import RENAL_CYST
 from models.masks import fill
 from node.images.wrap import wrap_frames
 from node.results.build import build_objects
+from node.results.objects import Verification
 from node.results.report import Report
 from node.results.settings import ResultSettings
 from ops.site.folder import read_site
 from ops.site.labelled import split_of
 from tests.support.command import sononode
 from tests.support.dicom import item, save
-from tests.support.findings import Study, lesion
+from tests.support.findings import Study, lesion, oval
 
 SHAPE = (60, 80)
 SQUARE = [10, 10, 30, 10, 30, 30, 10, 30]
@@ -31,7 +35,7 @@ def image(folder, name, patient="P1", frames=()):
     return dataset
 
 
-def report(path, source, *groups, **attributes):
+def report(path, source, *groups, name=codes.SCT.Length, **attributes):
     """Each group is a finding, a site and pairs of calipers, as TID 1500 has them."""
     made = [
         sr.MeasurementsAndQualitativeEvaluations(
@@ -40,7 +44,7 @@ def report(path, source, *groups, **attributes):
             finding_sites=site and [sr.FindingSite(site)],
             measurements=[
                 sr.Measurement(
-                    codes.SCT.Length,
+                    name,
                     1.0,
                     codes.UCUM.Millimeter,
                     referenced_coordinates=[
@@ -117,6 +121,34 @@ def test_cvats_polygons_masks_and_boxes(tmp_path, read):
     assert np.ptp(c.marks[0].points, axis=0) == pytest.approx([30, 10])
 
 
+def test_a_diagnosis_on_an_organ_does_not_make_the_organ_a_lesion(tmp_path, read):
+    image(tmp_path, "a"), image(tmp_path, "b")
+    coco(
+        tmp_path / "coco.json",
+        ("a", "Kidney", {"segmentation": [SQUARE], "attributes": {"diagnosis": "hydronephrosis"}}),
+        ("b", "renal cyst", {"keypoints": [10, 20, 2, 40, 20, 1], "attributes": {"diagnosis": "__undefined__"}}),
+    )
+    images, faults = read()
+    assert (faults, images["a"].terms) == ({}, {"kidney", "hydronephrosis"})
+    assert [mark.term for mark in images["a"].marks] == ["kidney"]
+    assert [(mark.term, mark.points.tolist()) for mark in images["b"].marks] == [("renal_cyst", PAIR)]
+
+
+@pytest.mark.parametrize("keypoints", [[0, 0, 0, 40, 20, 2], [10, 20, 2, 40, 20, 2, 25, 12, 2, 25, 28, 2]])
+def test_keypoints_that_are_no_pair_are_a_fault(tmp_path, read, keypoints):
+    image(tmp_path, "a")
+    coco(tmp_path / "coco.json", ("a", "renal cyst", {"keypoints": keypoints, "bbox": [10, 12, 30, 16]}))
+    assert "one pair" in read()[1]["a"][0]
+
+
+def test_a_measurement_of_something_else_is_not_the_lesion(tmp_path, read):
+    source = image(tmp_path, "a")
+    report(tmp_path / "sr1", source, (None, None, PAIR), name=Code("1", "99X", "Distance 1"))
+    report(tmp_path / "sr2", source, (None, None, [[5, 50], [70, 50]]), name=Code("2", "99X", "Cortical thickness"))
+    (tmp_path / "labels.csv").write_text("file,diagnosis\na,renal cyst\n")
+    assert [mark.points.tolist() for mark in read()[0]["a"].marks] == [PAIR]
+
+
 def test_a_pacss_calipers_and_masks(tmp_path, read):
     measured, bare, outlined = (image(tmp_path, name) for name in ("measured", "bare", "outlined"))
     kidney, across, length = codes.SCT.Kidney, [[25, 12], [25, 28]], [[2, 50], [78, 50]]
@@ -145,6 +177,18 @@ def test_the_nodes_own_unverified_results_are_no_labels(tmp_path, read):
     (tmp_path / "labels.csv").write_text("file,diagnosis\nother,normal\n")
     images, faults = read()
     assert (list(images), faults) == (["other"], {})
+
+
+def test_a_verified_report_of_the_nodes_own_gives_its_calipers(tmp_path, read):
+    cyst = oval(RENAL_CYST)
+    sources = [Study(tmp_path / "study").add(cyst)]
+    review = Verification("Rae", datetime.now(UTC), frozenset(entry.key for entry in Report.of(sources).entries))
+    for number, made in enumerate(build_objects(Report.of(sources, review), ResultSettings())):
+        made.dataset.save_as(tmp_path / f"{number}.dcm", enforce_file_format=True)
+    images, faults = read()
+    ((mark,),) = (one.marks for one in images.values())
+    assert (faults, mark.term) == ({}, RENAL_CYST)
+    assert mark.points == pytest.approx(np.array(cyst.calipers[0].points), abs=0.01)
 
 
 def test_faulty_labels_are_listed_by_file_before_any_training(tmp_path, read):

@@ -15,6 +15,7 @@ from models.runtime.runner import Runner
 from models.runtime.steps import ask, run
 from models.stages.diagnosis import diagnose
 from models.stages.inputs import standardise
+from models.training.recipes import RECIPES
 from models.training.site.kidneys import train_on_cysts, train_on_diagnoses
 from models.training.site.tuning import Run
 from models.window import Window
@@ -35,7 +36,8 @@ def kidney(seed, grey=100, spot=None, **labels):
 
 
 def trained(train, name, kidneys, folder):
-    plan = Run({name: tiny_bundle(name)}, folder, torch.device("cpu"), steps=40, settings={"rate": 0.01})
+    start = tiny_bundle(name).with_settings({"report": 0.9999})
+    plan = Run({name: start}, folder, torch.device("cpu"), steps=40, settings={"rate": 0.01})
     return Runner.of(train(kidneys, plan), in_torch)
 
 
@@ -46,6 +48,7 @@ def test_calipers_alone_teach_the_cyst_network(tmp_path):
     window = Window.around(Circle(48, 48, 24), 1 / 1.4, runner.spec.input_size)
     cyst, plain = run(ask(runner, *(standardise(window.sample(kidney(9, spot=s).read()))[None] for s in (5, None))))
     assert cyst["scores"][0] > plain["scores"][0] + 1
+    assert runner.settings["report"] == RECIPES[RENAL_CYST].inference.settings["report"]
 
 
 def test_a_class_that_does_not_ship_is_learnt_and_only_labelled_classes_are_reported(tmp_path):
@@ -60,4 +63,5 @@ def test_a_class_that_does_not_ship_is_learnt_and_only_labelled_classes_are_repo
     )
     assert runner.algorithm.kinds == (HYDRONEPHROSIS, "hyperechoic_cortex")
     usual, echoic = (run(diagnose(runner, Pane(kidney(9, grey).read()), SCAN, KIDNEY)) for grey in (70, 170))
-    assert echoic.score("hyperechoic_cortex", "attention") > usual.score("hyperechoic_cortex", "attention") + 0.1
+    served = runner.spec.diagnosis.fusion
+    assert echoic.score("hyperechoic_cortex", served) > usual.score("hyperechoic_cortex", served) + 0.1
