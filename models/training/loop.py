@@ -104,8 +104,8 @@ def fit(
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware has it. Emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported())
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def _optimiser(network: nn.Module, depths: Mapping[str, float], schedule: Schedule) -> torch.optim.AdamW:

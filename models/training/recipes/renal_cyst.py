@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from models.arrays import Image, Points
 from models.bundle import Inference, Metadata
-from models.data.cysts import read_hepatic_cysts, read_measured_cysts
+from models.data.cysts import read_hepatic_cysts
 from models.data.example import Example
 from models.findings import RENAL_CYST
 from models.geometry import Circle, enclosing_circle, length, long_axis
@@ -36,7 +36,7 @@ SPOT_SIZES = np.geomspace(0.04, 0.6, 8)
 
 
 def sampler(data: Path, inference: Inference) -> Sampler:
-    pool, hepatic, own = Pool(data), read_hepatic_cysts(data, "train"), read_measured_cysts(data, "train")
+    pool, hepatic = Pool(data), read_hepatic_cysts(data, "train")
     spots: dict[tuple[str, str], list[Circle]] = {}
 
     def simulated(rng: Generator) -> Example:
@@ -56,7 +56,6 @@ def sampler(data: Path, inference: Inference) -> Sampler:
             simulated: 52,
             lambda rng: pick(hepatic, rng): 9 * bool(hepatic),
             pasted: 6 * bool(hepatic),
-            lambda rng: pick(own, rng): 100 * bool(own),
             pool.phantom_kidney: 3,
             pool.outlined_kidney: 16,
             lambda rng: pick(pool.crops, rng).example(): 7,
@@ -66,7 +65,7 @@ def sampler(data: Path, inference: Inference) -> Sampler:
 
     def draw(rng: Generator) -> Sample:
         example = source(rng)
-        if lesions := example.cysts + example.cyst_calipers + example.masses:
+        if lesions := example.cysts + example.masses:
             return sample(example, pick(lesions, rng), inference, rng)
         key = example.source, example.name
         if key not in spots:
