@@ -45,5 +45,8 @@ app.add_typer(users, name="users")
 def main() -> None:
     try:
         app()
-    except (ModelError, NodeError, RecordError, OSError) as error:
+    except (ModelError, NodeError, RecordError) as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        named = error.filename and error.strerror
+        sys.exit(f"Error: {error.filename} can't be used ({error.strerror})." if named else f"Error: {error}")

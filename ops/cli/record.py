@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 @contextmanager
 def opened_record(config: Path | None, *, may_be_new: bool = False) -> Iterator[tuple["Settings", "Database"]]:
+    from sqlalchemy.exc import OperationalError
+
     from db.database import Database
     from node.config import load_settings
 
@@ -22,4 +24,9 @@ def opened_record(config: Path | None, *, may_be_new: bool = False) -> Iterator[
     if not (may_be_new or settings.database_url or (settings.data_dir / "sononode.db").exists()):
         raise RecordError(f"There is no database in {settings.data_dir}: name the node's configuration with --config.")
     with closing(Database(settings.data_dir, settings.database_url, settings.audit)) as database:
-        yield settings, database
+        try:
+            yield settings, database
+        except OperationalError as error:
+            from node.logs import describe
+
+            raise RecordError(describe(error)) from error

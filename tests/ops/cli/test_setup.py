@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 
 from node.errors import NodeError
 from ops.cli.main import app
+from tests.support.command import sononode
 from tests.support.dicom import ScriptedAnalyser, save
 from tests.support.node import new_study, write_config
 from tests.support.servers import free_port
@@ -74,3 +75,8 @@ def test_check_as_root_leaves_nothing_in_another_users_folder(tmp_path, monkeypa
         os.chown(data, 65534, -1)
     monkeypatch.setattr(os, "geteuid", lambda: 0)
     assert "sudo -u" in str(run("check", "--config", config).exception) and not any(data.iterdir())
+
+
+def test_a_file_that_isnt_there_is_one_sentence(tmp_path):
+    said = sononode("route", tmp_path / "1.dcm", "--config", write_config(tmp_path), fails=True)
+    assert said == f"Error: {tmp_path / '1.dcm'} can't be used (No such file or directory)."

@@ -1,5 +1,6 @@
 import json
 
+from sqlalchemy.exc import OperationalError
 from typer.testing import CliRunner
 
 from ops.cli.main import app
@@ -50,3 +51,11 @@ def test_what_is_typed_must_name_one_study(node):
 def test_a_folder_where_no_node_has_run_is_not_taken_for_an_empty_node(tmp_path):
     result = CliRunner().invoke(app, ["studies", "--config", str(write_config(tmp_path))])
     assert "There is no database" in str(result.exception) and not (tmp_path / "data").exists()
+
+
+def test_a_database_that_fails_midway_is_one_sentence(node, monkeypatch):
+    def full(*_):
+        raise OperationalError("INSERT", None, Exception("database or disk is full"))
+
+    monkeypatch.setattr("ops.studies.search", full)
+    assert run(node, "studies") == "Error: The database failed: database or disk is full."
