@@ -26,8 +26,6 @@ _SCALES = {
 _USUAL, _SPREAD = np.array([_SCALES[name] for name in FACTORS]).T
 _IS_LAB = np.array([name in LABS for name in FACTORS])
 
-MISSING = np.full(len(FACTORS), np.nan)
-
 
 def as_array(factors: Iterable[Factor]) -> Image:
     known = {factor.name: factor.value for factor in factors}

@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch import nn
 
-from models.character.factors import MISSING, encoded
+from models.character.factors import as_array, encoded
 from models.character.gradcam import grad_cam
 from models.character.subject import attention, clip_of, windows
 from models.findings import FACTORS, LIVER, LIVER_MASS
@@ -45,8 +45,9 @@ def test_a_clip_is_sampled_five_times_a_second_through_the_measured_frame(frame_
 
 
 def test_a_missing_factor_is_not_a_zero():
-    assert not np.array_equal(encoded(MISSING)[: len(FACTORS)], encoded(np.zeros(len(FACTORS)))[: len(FACTORS)])
-    assert not encoded(MISSING)[len(FACTORS) :].any()
+    missing = as_array([])
+    assert not np.array_equal(encoded(missing)[: len(FACTORS)], encoded(np.zeros(len(FACTORS)))[: len(FACTORS)])
+    assert not encoded(missing)[len(FACTORS) :].any()
 
 
 class Spots(nn.Module):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from models.character.factors import MISSING
+from models.character.factors import as_array
 from models.character.scores import scored
 from models.character.subject import Shot, Subject
 from models.character.trees import Trees
@@ -48,7 +48,7 @@ def labs(rng, afp):
 def by_order(rng, positive):
     """Both classes have the same frames, so no still classifier and no average over frames can tell them apart."""
     clip = [shot(rng, fill) for fill in (-70, -25, 25, 70)][:: 1 if positive else -1]
-    return Mass(Subject(shot(rng), clip), MISSING, positive)
+    return Mass(Subject(shot(rng), clip), as_array([]), positive)
 
 
 def by_lab(rng, positive):
@@ -58,7 +58,7 @@ def by_lab(rng, positive):
 
 def by_texture(rng, positive):
     subtype = "hcc" if positive else "metastasis"
-    return Mass(Subject(shot(rng, 60 * TEXTURES[subtype])), MISSING, True, subtype)
+    return Mass(Subject(shot(rng, 60 * TEXTURES[subtype])), as_array([]), True, subtype)
 
 
 def masses(plant, seed, count, shuffled=False):
