@@ -78,6 +78,7 @@ def _serving(command: Sequence[str], folder: Path, port: int) -> Iterator[None]:
             yield
         finally:
             process.terminate()
+            process.wait()  # on Ctrl-C, leaving the block would not
 
 
 def is_listening(port: int) -> bool:
