@@ -2,19 +2,20 @@
 
 import torch
 from monai.networks.blocks import Convolution, MLPBlock, SABlock
-from monai.networks.nets import resnet18, resnet50
+from monai.networks.nets import resnet10, resnet18, resnet50
 from torch import Tensor, nn
 
 from models.networks.spec import PyramidSpec
 
 PATCH = 14
 TOKEN = 384
+RESNETS = {"resnet10": (resnet10, 64), "resnet18": (resnet18, 64), "resnet50": (resnet50, 256)}
 
 
 class ResNetEncoder(nn.Module):
     def __init__(self, spec: PyramidSpec) -> None:
         super().__init__()
-        make, widest = {"resnet18": (resnet18, 64), "resnet50": (resnet50, 256)}[spec.backbone]
+        make, widest = RESNETS[spec.backbone]
         net = make(spatial_dims=2, conv1_t_stride=2, bias_downsample=False, n_input_channels=spec.input_channels)
         self.conv1, self.bn1, self.maxpool = net.conv1, net.bn1, net.maxpool
         self.layers = nn.ModuleList([net.layer1, net.layer2, net.layer3, net.layer4][: spec.depth])

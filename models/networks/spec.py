@@ -39,7 +39,7 @@ class PyramidSpec(Schema):
     """`depth` is how much of the backbone is kept: stages of a ResNet, or blocks of a transformer."""
 
     type: Literal["pyramid"] = "pyramid"
-    backbone: Literal["resnet18", "resnet50", "dinov2-small"]
+    backbone: Literal["resnet10", "resnet18", "resnet50", "dinov2-small"]
     depth: int = Field(ge=2, le=12)
     input_size: tuple[int, int]
     input_channels: int = 1

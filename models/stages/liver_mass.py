@@ -15,7 +15,8 @@ from models.stages.lesions import Lesions, distinct, finding
 from models.stages.outlines import caliper, logit, sigmoid, trace, within
 from models.window import Window
 
-MALIGNANT = "malignant"
+SUREST = 4.0
+"""In logits. Scores are trained to stop about here but maps aren't, so one sure cell would outvote the rest."""
 
 
 @dataclass(frozen=True)
@@ -41,19 +42,18 @@ def _examine(runner: Runner, reading: Reading, candidate: Candidate) -> Steps[tu
     settings, pane = runner.settings, reading.pane
     first = yield from _look(runner, reading, _crop(runner, reading, candidate.circle))
     rough = _outline(reading, [first], candidate.circle, settings["outline_level"])
-    if rough is None:
-        return 0.0, None
+    if rough is None or first.is_mass < 0:
+        return _detection(reading, candidate, [first, first]), None
     circle = enclosing_circle(rough, pane.pixel_size)
     second = yield from _look(runner, reading, _crop(runner, reading, circle).mirrored())
-    votes = [float(logit(candidate.score)), reading.scores[LIVER_MASS], first.is_mass, second.is_mass]
-    detection = float(sigmoid(float(np.mean(votes))))
+    detection = _detection(reading, candidate, [first, second])
     outline = _outline(reading, [first, second], circle, settings["outline_level"])
     if outline is None or detection < settings["report"]:
         return detection, None
 
     window = _crop(runner, reading, enclosing_circle(outline, pane.pixel_size))
     guided = yield from _look(runner, reading, window, guide=[outline])
-    evidence = np.mean([guided.malignant, second.malignant, reading.scores[MALIGNANT]])
+    evidence = np.mean([look.malignant for look in (first, second, guided)])
     malignancy = float(sigmoid(settings["malignancy_slope"] * evidence + settings["malignancy_bias"]))
     axis = long_axis(outline, pane.pixel_size)
     return detection, finding(
@@ -68,6 +68,12 @@ def _examine(runner: Runner, reading: Reading, candidate: Candidate) -> Steps[tu
         ),
         assessment="suspicious" if malignancy >= settings["suspicious"] else "indeterminate",
     )
+
+
+def _detection(reading: Reading, candidate: Candidate, looks: list[Look]) -> float:
+    """The mean of the votes of the frame network's map, its score for the whole frame, and each look."""
+    votes = [min(float(logit(candidate.score)), SUREST), reading.scores[LIVER_MASS], *(look.is_mass for look in looks)]
+    return float(sigmoid(sum(votes) / len(votes)))
 
 
 def _crop(runner: Runner, reading: Reading, circle: Circle) -> Window:

@@ -35,7 +35,7 @@ def calibrated(
 
 
 def above_false_lesions(bundle: Bundle, healthy: Sequence[Case]) -> Bundle:
-    false = [case.score(kind, "detection") for case in healthy for kind in bundle.inference.kinds]
+    false = [0.0] + [case.score(kind, "detection") for case in healthy for kind in bundle.inference.kinds]
     threshold = max(bundle.inference.settings["report"], float(sigmoid(logit(max(false)) + MARGIN)))
     return bundle.with_settings({"report": round(threshold, 4)})
 

@@ -11,6 +11,7 @@ from models.errors import ModelError
 from models.networks.encoders import TOKEN, ResNetEncoder, TransformerEncoder
 
 REPOSITORIES = {
+    "resnet10": "timm/resnet18.a1_in1k",  # the first block of each stage
     "resnet18": "timm/resnet18.a1_in1k",
     "resnet50": "timm/resnet50.a1_in1k",
     "dinov2-small": "facebook/dinov2-small",
