@@ -16,11 +16,12 @@ def fill(rings: Iterable[ArrayLike], shape: tuple[int, int]) -> NDArray[np.bool_
     for ring in rings:
         start = np.asarray(ring, float)
         end = np.roll(start, -1, axis=0)
-        centres = np.arange(rows)[:, None] + 0.5
+        top, bottom = np.clip([np.floor(start[:, 1].min()), np.ceil(start[:, 1].max())], 0, rows).astype(int)
+        centres = np.arange(top, bottom)[:, None] + 0.5
         row, edge = np.nonzero((start[:, 1] <= centres) != (end[:, 1] <= centres))
         (x0, y0), (x1, y1) = start[edge].T, end[edge].T
-        crossing = x0 + (row + 0.5 - y0) / (y1 - y0) * (x1 - x0)
-        toggles = np.zeros((rows, columns + 1), bool)
+        crossing = x0 + (centres[row, 0] - y0) / (y1 - y0) * (x1 - x0)
+        toggles = np.zeros((bottom - top, columns + 1), bool)
         np.logical_xor.at(toggles, (row, np.clip(np.ceil(crossing - 0.5), 0, columns).astype(int)), True)
-        mask |= np.logical_xor.accumulate(toggles, axis=1)[:, :columns]
+        mask[top:bottom] |= np.logical_xor.accumulate(toggles, axis=1)[:, :columns]
     return mask

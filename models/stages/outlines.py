@@ -9,8 +9,11 @@ from models.geometry import area, length
 from models.pane import Pane
 from models.window import Window
 
-FINENESS = 10
+FINENESS = 4
 """Points to a map's cell on the grid that outlines are traced on."""
+TOLERANCE = 0.02
+"""In cells: how far an outline may cut a corner."""
+NEIGHBOURS = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
 
 
 def sigmoid(logits: Image | float) -> Image:
@@ -23,11 +26,23 @@ def logit(probability: Image | float) -> Image:
 
 def trace(probability: Image, window: Window, level: float = 0.5) -> list[Points]:
     """The outer edge of each part of the map that is above the level, largest first, in source pixels."""
-    fine = cv2.resize(probability, None, fx=FINENESS, fy=FINENESS, interpolation=cv2.INTER_CUBIC)
+    fine = cv2.resize(probability, None, fx=FINENESS, fy=FINENESS)
     contours, _ = cv2.findContours((fine > level).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    grid = window.resized((fine.shape[1], fine.shape[0]))
-    rings = (cv2.approxPolyDP(contour, 0.8, closed=True).reshape(-1, 2) + 0.5 for contour in contours)
+    grid, padded = window.resized((fine.shape[1], fine.shape[0])), np.pad(fine, 1)
+    rings = (_on_level(contour.reshape(-1, 2), padded, level) for contour in contours)
     return sorted((grid.to_source(ring) for ring in rings if area(ring) > FINENESS**2), key=area, reverse=True)
+
+
+def _on_level(contour: Points, padded: Image, level: float) -> Points:
+    """Each point moved toward its lowest neighbour, to where the map crosses the level.
+
+    Left on the grid, an outline moves in steps, and a rounding error in a network can change a length by 1%.
+    """
+    columns, rows = (contour + 1).astype(int).T
+    here, beside = padded[rows, columns], padded[rows + NEIGHBOURS[:, 1:], columns + NEIGHBOURS[:, :1]]
+    share = (here - level) / (here - beside.min(axis=0))
+    ring = contour + 0.5 + share[:, None] * NEIGHBOURS[beside.argmin(axis=0)]
+    return cv2.approxPolyDP(ring.astype(np.float32), TOLERANCE * FINENESS, closed=True).reshape(-1, 2).astype(float)
 
 
 def within(ring: Points, pane: Pane) -> Points:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from models.geometry import Circle, area, enclosing_circle, length, long_axis, short_axis
 from models.masks import fill
-from models.stages.outlines import trace
+from models.stages.outlines import sigmoid, trace
 from models.training.targets import boxes, coverage
 from models.window import Window
 
@@ -62,3 +62,11 @@ def test_a_box_label_is_the_enclosing_circle_at_the_set_ratio(d_over_l):
     window = Window.whole(np.zeros((200, 200)), (200, 200))
     side = np.exp(boxes(window, [ellipse(54, 20, 1)], d_over_l)[2, 25, 25]) * 200 / 4
     assert 54 / side == pytest.approx(d_over_l, rel=1e-3)
+
+
+def test_an_outline_follows_its_map_by_much_less_than_a_cell():
+    window = Window.whole(np.zeros((140, 140)), (140, 140))
+    distance = np.hypot(*(np.mgrid[:35, :35] - 17.2)).astype(np.float32)
+    for radius in np.linspace(10, 10.25, 6):
+        [ring] = trace(sigmoid(np.float32(radius) - distance), window)
+        assert length(long_axis(ring)) / 4 == pytest.approx(2 * radius, abs=0.02)
