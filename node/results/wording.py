@@ -9,7 +9,7 @@ Colour = tuple[int, int, int]
 
 @dataclass(frozen=True)
 class Kind:
-    """`name` is for sentences and `tag` for labels. `organ` is None for a kind that a site's own bundle adds.
+    """`name` is for sentences and `tag` for labels. `organ` is None for a kind that isn't listed here.
 
     No colour is yellow or orange, which viewers keep for calipers. With `one_a_side`, all views of a known side show
     the same thing.
@@ -28,6 +28,14 @@ KINDS = {
     LIVER_MASS: Kind("liver mass", "mass", LIVER, (255, 90, 160)),
     RENAL_CYST: Kind("possible renal cyst", "possible cyst", KIDNEY, (190, 130, 255)),
     HYDRONEPHROSIS: Kind("hydronephrosis", "hydronephrosis", KIDNEY, (255, 90, 90), one_a_side=True),
+    # The other URI-CADS classes, which only a site's own weights report.
+    "cyst": Kind("cystic region", "cystic region", KIDNEY, (190, 130, 255)),
+    "pyramid": Kind("prominent pyramid", "pyramid", KIDNEY, (120, 230, 220)),
+    "other_lesion": Kind("other renal lesion", "other lesion", KIDNEY, (255, 90, 160)),
+    "poor_differentiation": Kind(
+        "poor corticomedullary differentiation", "poor CMD", KIDNEY, (200, 170, 200), one_a_side=True
+    ),
+    "hyperechoic_cortex": Kind("hyperechoic cortex", "bright cortex", KIDNEY, (170, 170, 255), one_a_side=True),
 }
 
 

@@ -1,12 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from models.networks.spec import CLASSES, HEALTHY
 from node.images.limits import Limits
 from node.images.wrap import wrap_frames
 from node.results.objects import SourceImage
 from node.results.report import Report
+from node.results.wording import kind_of
 from tests.support.dicom import ScriptedAnalyser, dual_screen, save, spot_frame, tinted
-from tests.support.findings import kidney
+from tests.support.findings import KIDNEY_MODEL, kidney, oval
 from workers.analysis import analyse_file
 
 FRAME = spot_frame(shape=(120, 160))
@@ -36,6 +40,15 @@ def test_none_found_never_speaks_for_a_kidney_that_was_not_seen(study, kidneys, 
     assert says(study.images, "Summary")[1] == (
         f"Kidney seen on 2 images (series 1, images 1-2). {words}No hydronephrosis found. No renal cyst found."
     )
+
+
+@pytest.mark.parametrize("kind", sorted(set(CLASSES) - {HEALTHY}))
+def test_each_class_that_a_site_can_train_is_summarised_with_the_kidney(study, kind):
+    model = replace(KIDNEY_MODEL, kinds=(kind,))
+    study.add(kidney(side="left"), oval(kind, side="left", algorithm=model))
+    [image] = study.images
+    result = replace(image.result, algorithms=(*image.result.algorithms, model))
+    assert f"{kind_of(kind).name.capitalize()}: L1." in says([replace(image, result=result)], "Summary")[1]
 
 
 def test_the_report_counts_the_frames_that_the_models_were_given(tmp_path):
