@@ -31,10 +31,6 @@ def read_set(data: Path, source: str, split: Split) -> list[Example]:
     return list(READERS[source](data / source, read_index(data / source, split)))
 
 
-def read_sets(data: Path, split: Split) -> list[Example]:
-    return [example for source in READERS for example in read_set(data, source, split)]
-
-
 def read_index(folder: Path, split: Split) -> list[Row]:
     if not (folder / "index.csv").is_file():
         raise ModelError(f"{folder / 'index.csv'} is missing: give --data the folder that holds the image sets.")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from models.data.crops import SIDE, Crop, read_crops
-from models.data.sets import ABDOMEN_HEALTHY, read_set, read_sets
+from models.data.sets import ABDOMEN_HEALTHY, READERS, read_set
 from models.findings import HYDRONEPHROSIS
 from tests.support.needs import real_data
 
@@ -33,8 +33,9 @@ def test_an_organs_outline_lies_on_its_masks_edge(tmp_path):
 def test_no_group_of_the_public_sets_straddles_splits():
     splits = defaultdict(set)
     for split in ("train", "val", "test"):
-        for one in read_sets(real_data(), split):
-            splits[one.source, one.group].add(split)
+        for source in READERS:
+            for one in read_set(real_data(), source, split):
+                splits[source, one.group].add(split)
         for crop in read_crops(real_data(), split):
             splits["crops", crop.group].add(split)
     assert {len(its) for its in splits.values()} == {1}
