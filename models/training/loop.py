@@ -26,16 +26,12 @@ CHECKPOINT_STEPS = 50
 
 @dataclass(frozen=True)
 class Schedule:
-    """`rate` is for new layers. Pretrained ones run from the first of `pretrained_rates` (input) to the second.
-
-    Those at a depth under `frozen` stay as published, which saves two thirds of their work.
-    """
+    """`rate` is for new layers. Pretrained ones run from the first of `pretrained_rates` (input) to the second."""
 
     steps: int
     batch: int
     rate: float = 1e-3
     pretrained_rates: tuple[float, float] = (3e-4, 6e-4)
-    frozen: float = 0
     seed: int = 0
 
 
@@ -64,9 +60,6 @@ def fit(
     `depths` places each pretrained parameter between the input (0) and the encoder's end (1).
     """
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    for name, parameter in network.named_parameters():
-        if depths.get(name, 1) < schedule.frozen:
-            parameter.requires_grad_(False)
     optimiser = _optimiser(network, depths, schedule)
     scheduler = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _share_of_rate(step, schedule.steps))
     decay = max(0.5, 1 - 15 / schedule.steps)

@@ -127,7 +127,7 @@ RECIPE = Recipe(
         kinds=(HYDRONEPHROSIS,),
         settings={"margin": MARGIN, "report": 0.98},
     ),
-    Schedule(steps=2000, batch=12, rate=2e-3, pretrained_rates=(8e-4, 1e-3)),
+    Schedule(steps=2000, batch=16, rate=2e-3, pretrained_rates=(8e-4, 1e-3)),
     sampler,
     loss,
 )

@@ -137,7 +137,7 @@ RECIPE = Recipe(
         kinds=(RENAL_CYST,),
         settings={"margin": 0.2, "outlines": 1, "tolerance": 0.05, "frame_share": 0.2, "report": 0.8},
     ),
-    Schedule(steps=2400, batch=12, rate=2e-3, pretrained_rates=(8e-4, 1e-3)),
+    Schedule(steps=2400, batch=16, rate=2e-3, pretrained_rates=(8e-4, 1e-3)),
     sampler,
     loss,
 )

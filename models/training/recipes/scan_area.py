@@ -68,7 +68,7 @@ RECIPE = Recipe(
         network=PyramidSpec(backbone="resnet10", depth=3, input_size=(160, 128), maps=("scan",), width=32),
         settings={"margin": 0.08},
     ),
-    Schedule(steps=3200, batch=8, rate=2e-3, pretrained_rates=(1e-3, 1e-3)),
+    Schedule(steps=3200, batch=12, rate=2e-3, pretrained_rates=(1e-3, 1e-3)),
     sampler,
     loss,
 )

@@ -57,13 +57,6 @@ def test_it_learns_and_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path):
         fit(Tiny(), {}, draw, loss, replace(SCHEDULE, seed=1), tmp_path / "whole.pt", CPU)
 
 
-def test_frozen_layers_stay_as_they_were(tmp_path):
-    depths = {"layers.0.weight": 0, "layers.0.bias": 1}
-    trained = fit(Tiny(), depths, draw, loss, replace(SCHEDULE, frozen=0.5), tmp_path / "frozen.pt", CPU).layers[0]
-    assert torch.allclose(trained.weight, Tiny().layers[0].weight)
-    assert not torch.allclose(trained.bias, Tiny().layers[0].bias)
-
-
 def test_what_is_not_labelled_teaches_nothing():
     logits = torch.randn(1, 2, 4, 4, requires_grad=True)
     targets = torch.stack([torch.ones(4, 4), torch.full((4, 4), torch.nan)])[None]
