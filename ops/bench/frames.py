@@ -50,7 +50,8 @@ def image_sets(data: Path, split: Split, most: int) -> Frames:
     """Up to `most` of each kind, spread over the split. Cysts are simulated on real kidneys: the sets have none."""
 
     def spread(examples: list[Example]) -> list[Example]:
-        return examples[:: max(len(examples) // most, 1)][:most]
+        count = min(most, len(examples))
+        return [examples[index * len(examples) // count] for index in range(count)]
 
     livers, rng = read_set(data, LIVER_AUL, split), np.random.default_rng(0)
     kidneys = [one for one in read_set(data, KIDNEY_NORMAL, split) if one.healthy and one.kidney.outline is not None]

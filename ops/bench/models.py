@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from statistics import median
 
+import numpy as np
 import torch
 from monai.networks.nets import DenseNet121, resnet50
 
@@ -16,7 +18,7 @@ from models.runtime.devices import choose_device
 from models.runtime.eager import in_torch
 from ops.bench.frames import MM, image_sets, repeated
 from ops.bench.rows import Row
-from ops.bench.run import Bench, median_seconds
+from ops.bench.run import Bench, median_seconds, seconds
 from workers.analysis import BATCH
 
 LENGTH_TOLERANCE = 0.01
@@ -40,7 +42,7 @@ def measure(bench: Bench, _folder: Path) -> Iterator[Row]:
             yield Row(what, ours, "paper's backbones", _paper_backbones(device, bench.size(5, 1)), faster=20)
         yield Row(what, ours, EAGER, theirs, faster=3)
 
-    what = f"On CUDA, per frame in batches of {BATCH}"
+    what = f"On CUDA, per frame of a clip, in batches of {BATCH}"
     if device == "cuda":
         batch = _panes(repeated(frames.masses, BATCH))
         ours = median_seconds([partial(served.analyse, batch) for _ in bench.rounds]) / BATCH
@@ -61,18 +63,25 @@ def _panes(frames: Sequence[Image]) -> list[Pane]:
 
 
 def _frame_seconds(analyser: Analyser, panes: Sequence[Pane]) -> float:
-    return median_seconds([partial(analyser.analyse, [pane]) for pane in panes])
+    """Every frame is seen once beforehand, since torch prepares its kernels for each new size of batch."""
+    calls = [partial(analyser.analyse, [pane]) for pane in panes]
+    for call in calls:
+        call()
+    return median(map(seconds, calls))
 
 
 def agree(one: Sequence[Finding], other: Sequence[Finding]) -> bool:
-    """The same kinds of finding, each as long to within 1%."""
+    """The same kinds of finding with the same assessments, and every caliper as long to within 1%."""
 
-    def lengths(findings: Sequence[Finding]) -> list[tuple[str, float]]:
-        return sorted((each.kind, each.calipers[0].mm or 0 if each.calipers else 0) for each in findings)
+    def reported(findings: Sequence[Finding]) -> list[tuple[str, list[float], str]]:
+        return sorted((f.kind, [caliper.mm or 0 for caliper in f.calipers], f.assessment or "") for f in findings)
 
     return len(one) == len(other) and all(
-        kind == its_kind and abs(mm - its_mm) <= LENGTH_TOLERANCE * its_mm
-        for (kind, mm), (its_kind, its_mm) in zip(lengths(one), lengths(other), strict=True)
+        (kind, len(mm), assessment) == (its_kind, len(its_mm), its_assessment)
+        and np.allclose(mm, its_mm, rtol=LENGTH_TOLERANCE, atol=0)
+        for (kind, mm, assessment), (its_kind, its_mm, its_assessment) in zip(
+            reported(one), reported(other), strict=True
+        )
     )
 
 

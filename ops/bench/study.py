@@ -50,10 +50,8 @@ def measure(bench: Bench, folder: Path) -> Iterator[Row]:
                 whole = median(passage.whole for passage in passages) - quiet
                 yield Row(f"{name}: less the quiet period", whole, "analyze", baselines[name], within=1.3)
                 yield Row(f"{name}: quiet period's end to SR", median(one.to_sr for one in passages), under=1)
-            name, whole = (
-                next(iter(studies)),
-                median(send_study(node, folder, usual, AT_ONCE).whole for _ in bench.rounds),
-            )
+            name = next(iter(studies))
+            whole = median(send_study(node, folder, usual, AT_ONCE).whole for _ in bench.rounds)
             yield Row(f"{name}: with no quiet period", whole, "analyze", baselines[name], within=1.3)
 
 
