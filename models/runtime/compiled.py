@@ -1,10 +1,12 @@
 """Networks in OpenVINO, which serves the CPU: in bfloat16 where the processor has it, and float32 otherwise."""
 
 import hashlib
+import os
 import sys
 import tempfile
 import warnings
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 import torch
@@ -35,15 +37,18 @@ def in_openvino(bundle: Bundle) -> Forward:
 
 def _converted(bundle: Bundle) -> Path:
     """Converting takes seconds, so it is kept in the user's cache under a name made of all that it depends on."""
-    facts = [bundle.metadata.weights_sha256, bundle.network.model_dump_json(), openvino.__version__]
-    source = [file.read_text() for file in sorted(NETWORKS.glob("*.py"))]
-    key = hashlib.sha256("".join(facts + source).encode()).hexdigest()[:32]
+    facts = [bundle.metadata.weights_sha256, bundle.network.model_dump_json()]
+    libraries = [version(name) for name in ("monai", "openvino", "torch")]
+    source = [file.read_text("utf-8") for file in (Path(__file__), *sorted(NETWORKS.glob("*.py")))]
+    key = hashlib.sha256("".join(facts + libraries + source).encode()).hexdigest()[:32]
     model = user_cache_path("sononode", ensure_exists=True) / f"{key}.xml"
     if not model.exists():
         with tempfile.TemporaryDirectory(dir=model.parent) as folder:
             draft = Path(folder, model.name)
             openvino.save_model(_convert(bundle), draft, compress_to_fp16=False)
             for suffix in (".bin", ".xml"):  # other workers may be looking, and the second says that both are whole
+                with draft.with_suffix(suffix).open("rb") as file:
+                    os.fsync(file.fileno())  # or a power cut could leave the name on a file without its weights
                 draft.with_suffix(suffix).replace(model.with_suffix(suffix))
     return model
 
