@@ -1,4 +1,4 @@
-"""What an analysis finds, as plain values. This is the only part of `models` that `node` imports.
+"""What an analysis finds, as plain values. `node` imports it, so it must never load torch.
 
 Points are `(x, y)` in the source image's pixels, with `(0, 0)` at the top-left corner of the top-left pixel, as in
 DICOM's SCOORD. Frames count from 1. The field names are the keys of `findings.json` and of the stored findings.

@@ -1,1 +1,1 @@
-"""What an operator runs: command line, supervisor, demo and deployment files."""
+"""What an operator runs: command line, supervisor, demo, benchmarks and deployment files."""

@@ -1,4 +1,4 @@
-"""`python -m ops.cli`, by which the demo starts its node."""
+"""`python -m ops.cli`, by which the demo and the benchmarks start their nodes."""
 
 from ops.cli.main import main
 

@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from node.errors import NodeError
-from ops.cli.models import Data
-from ops.cli.options import ConfigFile
+from ops.cli.options import ConfigFile, Data
 
 
 class Name(StrEnum):

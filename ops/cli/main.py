@@ -14,10 +14,10 @@ from ops.cli.bench import bench
 from ops.cli.bundles import models
 from ops.cli.demo import demo
 from ops.cli.labs import labs
-from ops.cli.models import evaluate, train
 from ops.cli.serve import console, listen, serve, worker
 from ops.cli.setup import check, init, route
 from ops.cli.studies import fetch, release, reprocess, resend, retry, studies
+from ops.cli.training import evaluate, train
 from ops.cli.users import users
 
 app = typer.Typer(

@@ -1,4 +1,4 @@
-"""The installed models and their cards, read as plain files: loading a bundle would bring torch into the console."""
+"""The installed models and their cards, read as plain files: loading a bundle would read all its weights."""
 
 import json
 from importlib.resources import files

@@ -1,4 +1,4 @@
-"""`train` and `evaluate`."""
+"""`sononode train` and `evaluate`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from ops.cli.options import ConfigFile
+from ops.cli.options import ConfigFile, Data
 from ops.cli.terminal import printable
 
-Data = Annotated[Path | None, typer.Option(exists=True, file_okay=False, help="The folder of the public image sets.")]
 Own = Annotated[Path | None, typer.Option(exists=True, file_okay=False, help="A folder of your own labelled images.")]
 SkipFaulty = Annotated[bool, typer.Option("--skip-faulty", help="With --site: leave out files with faulty labels.")]
 
