@@ -10,7 +10,7 @@ from models.arrays import Image, Points
 from models.character.factors import encoded
 from models.findings import LIVER, Finding
 from models.geometry import Circle, area, enclosing_circle
-from models.networks.spec import PyramidSpec
+from models.networks.spec import NetworkSpec
 from models.pane import Pane
 from models.stages.inputs import standardise
 from models.tracking import trail
@@ -81,7 +81,7 @@ def attention(shots: Sequence[Shot]) -> Image:
 
 
 def network_input(
-    shots: Sequence[Shot], factors: Image, spec: PyramidSpec, d_over_l: float, rng: Generator | None = None
+    shots: Sequence[Shot], factors: Image, spec: NetworkSpec, d_over_l: float, rng: Generator | None = None
 ) -> Image:
     """A short clip's last frame is repeated, with no attention. `rng` disturbs all frames alike, for training."""
     window = Window.around(Circle(_SIDE / 2, _SIDE / 2, _SIDE * _D_OVER_L), d_over_l, spec.input_size)

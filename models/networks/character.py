@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from models.findings import FACTORS
 from models.networks.encoders import build_encoder
-from models.networks.spec import CharacterSpec, PyramidSpec
+from models.networks.spec import CharacterSpec, NetworkSpec
 
 
 class ConvLSTM(nn.Module):
@@ -43,7 +43,7 @@ class Characteriser(nn.Module):
     the runtimes have one image to handle, as for every other network.
     """
 
-    def __init__(self, spec: PyramidSpec, character: CharacterSpec) -> None:
+    def __init__(self, spec: NetworkSpec, character: CharacterSpec) -> None:
         super().__init__()
         width, self.frames = spec.width, character.frames
         self.encoder = build_encoder(spec.model_copy(update={"input_channels": 2}))

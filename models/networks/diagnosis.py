@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from models.networks.pyramid import Pyramid
-from models.networks.spec import CLASSES, LOCAL_CLASSES, Aggregation, DiagnosisSpec, PyramidSpec
+from models.networks.spec import CLASSES, LOCAL_CLASSES, Aggregation, DiagnosisSpec, NetworkSpec
 
 MOST_BOXES = 12
 LEAST_SCORE = 0.05
@@ -19,7 +19,7 @@ class Diagnoser(Pyramid):
     `image`, `region`, `category` and `attention` each give a logit for every class of `CLASSES`.
     """
 
-    def __init__(self, spec: PyramidSpec, diagnosis: DiagnosisSpec) -> None:
+    def __init__(self, spec: NetworkSpec, diagnosis: DiagnosisSpec) -> None:
         super().__init__(spec)
         self.aggregation = diagnosis.aggregation
         self.category = nn.Parameter(torch.zeros(len(CLASSES)))

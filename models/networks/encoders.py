@@ -5,7 +5,7 @@ from monai.networks.blocks import Convolution, MLPBlock, SABlock
 from monai.networks.nets import resnet10, resnet18, resnet50
 from torch import Tensor, nn
 
-from models.networks.spec import PyramidSpec
+from models.networks.spec import NetworkSpec
 
 PATCH = 14
 TOKEN = 384
@@ -13,7 +13,7 @@ RESNETS = {"resnet10": (resnet10, 64), "resnet18": (resnet18, 64), "resnet50": (
 
 
 class ResNetEncoder(nn.Module):
-    def __init__(self, spec: PyramidSpec) -> None:
+    def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
         make, widest = RESNETS[spec.backbone]
         net = make(spatial_dims=2, conv1_t_stride=2, bias_downsample=False, n_input_channels=spec.input_channels)
@@ -55,7 +55,7 @@ class Block(nn.Module):
 class TransformerEncoder(nn.Module):
     """The first blocks of DINOv2's ViT-S/14, with a thin convolutional path beside them for the edges."""
 
-    def __init__(self, spec: PyramidSpec) -> None:
+    def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
         self.grid = (spec.input_size[1] // PATCH, spec.input_size[0] // PATCH)
         self.patches = nn.Conv2d(spec.input_channels, TOKEN, PATCH, stride=PATCH)
@@ -85,5 +85,5 @@ def convolution(before: int, after: int, stride: int = 1) -> nn.Module:
     return Convolution(2, before, after, strides=stride, act="relu", norm="batch", bias=False)
 
 
-def build_encoder(spec: PyramidSpec) -> ResNetEncoder | TransformerEncoder:
+def build_encoder(spec: NetworkSpec) -> ResNetEncoder | TransformerEncoder:
     return TransformerEncoder(spec) if spec.backbone == "dinov2-small" else ResNetEncoder(spec)

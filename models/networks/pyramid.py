@@ -5,11 +5,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from models.networks.encoders import build_encoder, convolution
-from models.networks.spec import PyramidSpec
+from models.networks.spec import NetworkSpec
 
 
 class Pyramid(nn.Module):
-    def __init__(self, spec: PyramidSpec) -> None:
+    def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
         self.encoder = build_encoder(spec)
         # The finest level has the most cells and the least to decide, so it is half as wide.

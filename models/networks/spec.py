@@ -35,7 +35,7 @@ class CharacterSpec(Schema):
     factors: bool = False
 
 
-class PyramidSpec(Schema):
+class NetworkSpec(Schema):
     """`depth` is how much of the backbone is kept: stages of a ResNet, or blocks of a transformer."""
 
     type: Literal["pyramid"] = "pyramid"
@@ -62,6 +62,3 @@ class PyramidSpec(Schema):
         if self.character and self.input_channels != 2 * self.character.frames + 1:
             raise ValueError("a character needs two input channels a frame, and one more")
         return self
-
-
-NetworkSpec = PyramidSpec

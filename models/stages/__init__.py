@@ -1,1 +1,1 @@
-"""The steps of the analysis, one a bundle."""
+"""The steps of the analysis, and what they share."""

@@ -12,7 +12,7 @@ from models.bundle import Inference, Metadata
 from models.data.example import Example, Organ
 from models.data.sets import KIDNEY_NORMAL
 from models.findings import KIDNEY, LIVER, LIVER_MASS, RENAL_CYST
-from models.networks.spec import PyramidSpec
+from models.networks.spec import NetworkSpec
 from models.stages.inputs import standardise
 from models.training.augment import measured, moved, relit, roughened
 from models.training.loop import Sample, Sampler, Schedule
@@ -86,7 +86,7 @@ def loss(outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor:
 RECIPE = Recipe(
     Metadata(name="frame", version="1.0.0", description="Checks the view, outlines liver and kidney, detects lesions."),
     Inference(
-        network=PyramidSpec(
+        network=NetworkSpec(
             backbone="dinov2-small",
             depth=9,
             input_size=(280, 224),

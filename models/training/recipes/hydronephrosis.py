@@ -13,7 +13,7 @@ from models.data.crops import MARGIN, SIDE, set_into
 from models.data.example import Example, Organ
 from models.findings import HYDRONEPHROSIS
 from models.geometry import area
-from models.networks.spec import CLASSES, HEALTHY, LOCAL_CLASSES, REGION_MAPS, DiagnosisSpec, PyramidSpec
+from models.networks.spec import CLASSES, HEALTHY, LOCAL_CLASSES, REGION_MAPS, DiagnosisSpec, NetworkSpec
 from models.stages.inputs import STRIDE, standardise
 from models.training.augment import measured, moved, relit, roughened
 from models.training.dilation import with_graft
@@ -116,7 +116,7 @@ RECIPE = Recipe(
         name="hydronephrosis", version="1.0.0", description="Scores a kidney for hydronephrosis, and outlines it."
     ),
     Inference(
-        network=PyramidSpec(
+        network=NetworkSpec(
             backbone="resnet18",
             depth=3,
             input_size=(144, 144),

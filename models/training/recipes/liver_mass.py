@@ -12,7 +12,7 @@ from models.data.example import Example
 from models.findings import LIVER_MASS
 from models.geometry import Circle, depth_inside, enclosing_circle
 from models.masks import fill
-from models.networks.spec import PyramidSpec
+from models.networks.spec import NetworkSpec
 from models.stages.inputs import standardise
 from models.training.augment import measured, moved, relit, roughened
 from models.training.loop import Sample, Sampler, Schedule
@@ -78,7 +78,7 @@ def loss(outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor:
 RECIPE = Recipe(
     Metadata(name="liver_mass", version="1.0.0", description="Confirms, outlines and characterises a liver mass."),
     Inference(
-        network=PyramidSpec(
+        network=NetworkSpec(
             backbone="dinov2-small",
             depth=9,
             input_size=(140, 140),

@@ -15,7 +15,7 @@ from models.data.cysts import read_hepatic_cysts
 from models.data.example import Example
 from models.findings import RENAL_CYST
 from models.geometry import Circle, enclosing_circle, length, long_axis
-from models.networks.spec import PyramidSpec
+from models.networks.spec import NetworkSpec
 from models.simulation.shapes import Oval
 from models.stages.dark_spots import dark_spots
 from models.stages.inputs import STRIDE, standardise
@@ -127,7 +127,7 @@ def loss(outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor:
 RECIPE = Recipe(
     Metadata(name="renal_cyst", version="1.0.0", description="Confirms a renal cyst, outlines it and places calipers."),
     Inference(
-        network=PyramidSpec(
+        network=NetworkSpec(
             backbone="resnet18",
             depth=3,
             input_size=(96, 96),

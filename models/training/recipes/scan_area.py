@@ -7,7 +7,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from models.bundle import Inference, Metadata
-from models.networks.spec import PyramidSpec
+from models.networks.spec import NetworkSpec
 from models.simulation.screen import in_screen
 from models.stages.inputs import STRIDE
 from models.stages.scan_area import scan_input
@@ -65,7 +65,7 @@ def loss(outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor:
 RECIPE = Recipe(
     Metadata(name="scan_area", version="1.0.0", description="Outlines the scan area inside a scanner's screen."),
     Inference(
-        network=PyramidSpec(backbone="resnet10", depth=3, input_size=(160, 128), maps=("scan",), width=32),
+        network=NetworkSpec(backbone="resnet10", depth=3, input_size=(160, 128), maps=("scan",), width=32),
         settings={"margin": 0.08},
     ),
     Schedule(steps=3200, batch=12, rate=2e-3, pretrained_rates=(1e-3, 1e-3)),

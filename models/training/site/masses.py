@@ -17,7 +17,7 @@ from models.errors import ModelError
 from models.findings import LIVER_CINE, LIVER_CINE_CLINICAL, LIVER_CLINICAL, LIVER_MASS, LIVER_SUBTYPE, SUBTYPE_GROUPS
 from models.networks.character import Characteriser
 from models.networks.encoders import TransformerEncoder
-from models.networks.spec import CharacterSpec, PyramidSpec
+from models.networks.spec import CharacterSpec, NetworkSpec
 from models.networks.weights import load_network
 from models.training.loop import Sample, Schedule
 from models.training.losses import score_loss
@@ -117,11 +117,11 @@ def _choice_loss(outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor
     return functional.cross_entropy(logits, batch["scores"].nan_to_num().argmax(1))
 
 
-def _spec(still: PyramidSpec, character: CharacterSpec, outputs: tuple[str, ...], run: Run) -> PyramidSpec:
+def _spec(still: NetworkSpec, character: CharacterSpec, outputs: tuple[str, ...], run: Run) -> NetworkSpec:
     side, depth = int(run.settings.get("side", still.input_size[0])), int(run.settings.get("depth", still.depth))
     if not (28 <= side <= 448 and 2 <= depth <= still.depth):
         raise ModelError(f"Set side from 28 to 448 pixels, and depth from 2 to {still.depth}.")
-    return PyramidSpec(
+    return NetworkSpec(
         backbone=still.backbone,
         depth=depth,
         input_size=(side, side),

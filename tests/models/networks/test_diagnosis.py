@@ -8,7 +8,7 @@ from models.bundle import Inference
 from models.data.example import Example, Organ
 from models.masks import fill
 from models.networks.diagnosis import aggregate, detect, region_probabilities
-from models.networks.spec import CLASSES, LOCAL_CLASSES, REGION_MAPS, DiagnosisSpec, PyramidSpec
+from models.networks.spec import CLASSES, LOCAL_CLASSES, REGION_MAPS, DiagnosisSpec, NetworkSpec
 from models.networks.weights import build_network
 from models.training.recipes.hydronephrosis import loss, sample
 
@@ -17,7 +17,7 @@ SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], float)
 
 def spec(classes=CLASSES, **changes):
     small = {"backbone": "resnet18", "depth": 2, "input_size": (32, 32), "maps": REGION_MAPS, "scores": CLASSES}
-    return PyramidSpec(**small | changes, width=16, diagnosis=DiagnosisSpec(classes=classes))
+    return NetworkSpec(**small | changes, width=16, diagnosis=DiagnosisSpec(classes=classes))
 
 
 @pytest.mark.parametrize(

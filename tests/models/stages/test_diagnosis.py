@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from models.findings import HYDRONEPHROSIS, Algorithm
-from models.networks.spec import CLASSES, REGION_MAPS, DiagnosisSpec, PyramidSpec
+from models.networks.spec import CLASSES, REGION_MAPS, DiagnosisSpec, NetworkSpec
 from models.pane import Pane
 from models.runtime.runner import Runner
 from models.runtime.steps import run
@@ -20,7 +20,7 @@ def diagnosed(trained, kinds=CLASSES, report=0.5):
         maps = [np.where(one[0, 2::4, 2::4] > 1, 6.0, -6.0) for one in inputs]
         return [{"attention": np.full(len(CLASSES), 2.0), "maps": np.stack([one] * 8)} for one in maps]
 
-    spec = PyramidSpec(
+    spec = NetworkSpec(
         backbone="resnet18",
         depth=2,
         input_size=(64, 64),
