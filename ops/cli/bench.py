@@ -20,6 +20,7 @@ class Name(StrEnum):
     IMAGES = "images"
     WORKERS = "workers"
     ARCHIVE = "archive"
+    PAGES = "pages"
     COMMANDS = "commands"
     RESULTS = "results"
     AUDIT = "audit"

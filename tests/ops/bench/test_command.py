@@ -33,6 +33,7 @@ def scripted(tmp_path, monkeypatch):
         ("study", {"analyze"}),
         ("images", {"3 stills"}),
         ("workers", {"one worker"}),
+        ("pages", set()),
         ("commands", set()),
         ("results", set()),
         ("broker", set()),
