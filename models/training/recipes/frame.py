@@ -96,7 +96,7 @@ RECIPE = Recipe(
         kinds=(LIVER, KIDNEY),
         settings={"d_over_l": 0.9, "liver_view": 0.7, "kidney_view": 0.7, "candidate": 0.1},
     ),
-    Schedule(steps=5000, batch=8, rate=1.5e-3, pretrained_rates=(1e-5, 4e-5)),
+    Schedule(steps=3500, batch=8, rate=1.5e-3, pretrained_rates=(1e-5, 4e-5)),
     sampler,
     loss,
 )

@@ -96,7 +96,7 @@ RECIPE = Recipe(
             "suspicious": 0.5,
         },
     ),
-    Schedule(steps=3200, batch=16, rate=1.5e-3, pretrained_rates=(1e-5, 4e-5)),
+    Schedule(steps=2400, batch=16, rate=1.5e-3, pretrained_rates=(1e-5, 4e-5)),
     sampler,
     loss,
 )
