@@ -1,4 +1,4 @@
-"""Networks in OpenVINO, which serves the CPU: in bfloat16 where the processor has it, and float32 otherwise."""
+"""Networks in OpenVINO, which serves the CPU."""
 
 import hashlib
 import os
@@ -24,8 +24,15 @@ NETWORKS = Path(__file__).parents[1] / "networks"
 
 
 def in_openvino(bundle: Bundle) -> Forward:
-    """It uses as many threads as torch would, so `OMP_NUM_THREADS` rules both."""
-    options = {"INFERENCE_NUM_THREADS": torch.get_num_threads(), "ENABLE_CPU_PINNING": False}
+    """It uses as many threads as torch would, so `OMP_NUM_THREADS` rules both.
+
+    Left to itself, OpenVINO takes bfloat16 where the processor has it, which moves lengths by more than 1%.
+    """
+    options = {
+        "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+        "INFERENCE_PRECISION_HINT": "f32",
+        "ENABLE_CPU_PINNING": False,
+    }
     request = openvino.Core().compile_model(_converted(bundle), "CPU", options).create_infer_request()
 
     def forward(inputs: Sequence[Image]) -> list[Outputs]:

@@ -30,4 +30,5 @@ def find_scans(runner: Runner, pane: Pane) -> Steps[list[Points]]:
     rough = yield from look(Window.whole(pane.pixels, size))
     large = [ring for ring in rough if area(ring) > max(area(rough[0]) / 2, LEAST_SHARE * pane.pixels.size)]
     closer = yield from together(look(Window.about(ring, runner.settings["margin"], size)) for ring in large)
-    return [within((rings or [ring])[0], pane) for rings, ring in zip(closer, large, strict=True)]
+    scans = (within((rings or [ring])[0], pane) for rings, ring in zip(closer, large, strict=True))
+    return [scan for scan in scans if area(scan)]

@@ -89,7 +89,7 @@ RECIPE = Recipe(
         kinds=(LIVER_MASS,),
         settings={
             "d_over_l": 0.6,
-            "outline_level": 0.35,
+            "outline_level": 0.4,
             "report": 0.5,
             "malignancy_slope": 1,
             "malignancy_bias": 0,
