@@ -94,7 +94,7 @@ RECIPE = Recipe(
             scores=(LIVER, KIDNEY, LIVER_MASS, "malignant"),
         ),
         kinds=(LIVER, KIDNEY),
-        settings={"d_over_l": 0.9, "liver_view": 0.7, "kidney_view": 0.7, "candidate": 0.1},
+        settings={"d_over_l": 0.9, "liver_view": 0.9, "kidney_view": 0.7, "candidate": 0.1},
     ),
     Schedule(steps=3500, batch=8, rate=1.5e-3, pretrained_rates=(1e-5, 4e-5)),
     sampler,
