@@ -15,8 +15,8 @@ from models.findings import LIVER_MASS
 from models.runtime.runner import Runtime
 from models.stages.outlines import logit, sigmoid
 
-MARGIN = 0.1
-"""In logits, above the surest false lesion."""
+MARGIN = 1.0
+"""In logits, above the surest false lesion. Val is small, and its surest two lie about this far apart."""
 
 
 def calibrated(
@@ -27,7 +27,8 @@ def calibrated(
     They must be as their recipes left them: that `report` is the lowest that the threshold may be.
     """
     fresh = {name: bundles[name] for name in names if "report" in bundles[name].inference.settings}
-    trial = Trial(data, "val", Analyser.of(bundles, runtime), serve)
+    lenient = {name: bundle.with_settings({"report": 0.5}) for name, bundle in fresh.items()}  # shows near misses
+    trial = Trial(data, "val", Analyser.of({**bundles, **lenient}, runtime), serve)
     done = {name: above_false_lesions(bundle, healthy_cases(trial)) for name, bundle in fresh.items()}
     if LIVER_MASS in done:
         done[LIVER_MASS] = done[LIVER_MASS].with_settings(_platt_scaling(trial))
