@@ -6,7 +6,8 @@ import numpy as np
 
 from models.arrays import Image, Points
 from models.errors import ModelError
-from models.findings import KIDNEY
+from models.findings import HYDRONEPHROSIS, KIDNEY
+from models.geometry import area
 from models.networks.spec import CLASSES, HEALTHY, LOCAL_CLASSES, Fusion
 from models.pane import Pane
 from models.runtime.runner import Outputs, Runner
@@ -45,7 +46,10 @@ def diagnose(runner: Runner, pane: Pane, scan: Points, kidney: Points) -> Steps[
 
 
 def find_diagnoses(runner: Runner, reading: Reading) -> Steps[Lesions]:
-    """A class of the whole kidney takes the kidney's outline. `healthy` is only ever a score."""
+    """A class of the whole kidney takes the kidney's outline. `healthy` is only ever a score.
+
+    A sliver of fluid, under `least_dilation` of the kidney's area, is a normal pelvis or a vessel.
+    """
     spec, pane, kidney = runner.spec.diagnosis, reading.pane, reading.organ(KIDNEY)
     if spec is None:
         raise ModelError(f"The bundle '{runner.algorithm.name}' must have a 'diagnosis' in its network.")
@@ -55,5 +59,7 @@ def find_diagnoses(runner: Runner, reading: Reading) -> Steps[Lesions]:
     for name, score in scores.items():
         if name != HEALTHY and score >= runner.settings["report"]:
             rings = [within(ring, pane) for ring in diagnosis.regions(name)] if name in LOCAL_CLASSES else kidney
-            findings += [finding(name, rings, runner, pane, {"detection": score})] if rings else []
+            least = runner.settings["least_dilation"] if name == HYDRONEPHROSIS else 0
+            if sum(map(area, rings)) > least * sum(map(area, kidney)):
+                findings.append(finding(name, rings, runner, pane, {"detection": score}))
     return Lesions(findings, scores)

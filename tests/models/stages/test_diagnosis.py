@@ -15,7 +15,7 @@ from models.stages.diagnosis import find_diagnoses
 KIDNEY = np.array([[100, 100], [420, 100], [420, 260], [100, 260]], float)
 
 
-def diagnosed(trained, kinds=CLASSES, report=0.5):
+def diagnosed(trained, kinds=CLASSES, report=0.5, least_dilation=0.025):
     def forward(inputs):
         maps = [np.where(one[0, 2::4, 2::4] > 1, 6.0, -6.0) for one in inputs]
         return [{"attention": np.full(len(CLASSES), 2.0), "maps": np.stack([one] * 8)} for one in maps]
@@ -31,7 +31,8 @@ def diagnosed(trained, kinds=CLASSES, report=0.5):
     pixels = np.zeros((400, 500), np.uint8)
     pixels[120:160, 140:220] = 200
     reading = SimpleNamespace(pane=Pane(pixels, origin=(1000, 0)), scan=KIDNEY, organ=lambda _: [KIDNEY])
-    runner = Runner(Algorithm("test", "1", "", kinds), spec, {"margin": 0, "report": report}, forward)
+    settings = {"margin": 0, "report": report, "least_dilation": least_dilation}
+    runner = Runner(Algorithm("test", "1", "", kinds), spec, settings, forward)
     return run(find_diagnoses(runner, reading))
 
 
@@ -49,6 +50,10 @@ def test_only_trained_classes_are_reported_and_their_regions_land_on_the_source(
 def test_the_kidney_keeps_its_score_below_the_threshold():
     lesions = diagnosed((HYDRONEPHROSIS,), report=0.9)
     assert (lesions.findings, lesions.organ_scores) == ([], {HYDRONEPHROSIS: pytest.approx(0.88, abs=0.01)})
+
+
+def test_a_sliver_of_fluid_is_no_hydronephrosis():
+    assert diagnosed((HYDRONEPHROSIS,), least_dilation=0.1).findings == []
 
 
 def test_a_global_class_takes_the_kidneys_outline_and_healthy_is_no_finding():
