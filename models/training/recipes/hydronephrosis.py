@@ -125,7 +125,7 @@ RECIPE = Recipe(
             diagnosis=DiagnosisSpec(classes=(HYDRONEPHROSIS,), fusion="region"),
         ),
         kinds=(HYDRONEPHROSIS,),
-        settings={"margin": MARGIN, "least_dilation": 0.025, "report": 0.98},
+        settings={"margin": MARGIN, "least_dilation": 0.025, "report": 0.995},
     ),
     Schedule(steps=2000, batch=16, rate=2e-3, pretrained_rates=(8e-4, 1e-3)),
     sampler,
