@@ -34,7 +34,7 @@ class Block(nn.Module):
     def __init__(self, drop: float) -> None:
         super().__init__()
         self.norm1, self.norm2 = nn.LayerNorm(TOKEN, eps=1e-6), nn.LayerNorm(TOKEN, eps=1e-6)
-        self.attn = SABlock(TOKEN, num_heads=6, qkv_bias=True)  # flash attention trains slower on a CPU
+        self.attn = SABlock(TOKEN, num_heads=6, qkv_bias=True, use_flash_attention=True)
         self.mlp = MLPBlock(TOKEN, 4 * TOKEN)
         self.scale1, self.scale2 = nn.Parameter(torch.full((TOKEN,), 0.1)), nn.Parameter(torch.full((TOKEN,), 0.1))
         self.drop = drop

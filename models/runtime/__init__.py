@@ -1,1 +1,1 @@
-"""Running the networks: OpenVINO on the CPU, and torch on CUDA."""
+"""Running the networks: OpenVINO on the CPU, and CUDA graphs on a GPU."""

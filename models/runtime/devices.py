@@ -1,7 +1,5 @@
 """Where the networks run."""
 
-from functools import partial
-
 import torch
 
 from models.errors import ModelError
@@ -20,9 +18,9 @@ def choose_device(name: str = "auto") -> torch.device:
 def choose_runtime(device: str = "auto") -> Runtime:
     """Each runtime is slow to import, so only the chosen one is."""
     if choose_device(device).type == "cuda":
-        from models.runtime.eager import in_torch
+        from models.runtime.graphed import in_cuda_graphs
 
-        return partial(in_torch, device="cuda", precision=torch.float16)
+        return in_cuda_graphs
     from models.runtime.compiled import in_openvino
 
     return in_openvino

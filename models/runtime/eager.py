@@ -1,4 +1,4 @@
-"""Networks in torch. This serves CUDA, and in float32 it is the reference that other runtimes are held to."""
+"""Networks in plain float32 torch: the reference that the served runtimes are held to."""
 
 from collections.abc import Sequence
 
@@ -11,13 +11,13 @@ from models.networks.weights import load_network
 from models.runtime.runner import Forward, Outputs
 
 
-def in_torch(bundle: Bundle, device: str = "cpu", precision: torch.dtype = torch.float32) -> Forward:
+def in_torch(bundle: Bundle, device: str = "cpu") -> Forward:
     network = load_network(bundle).to(device)
 
     def forward(inputs: Sequence[Image]) -> list[Outputs]:
-        with torch.inference_mode(), torch.autocast(device, precision, enabled=precision != torch.float32):
+        with torch.inference_mode():
             outputs = network(torch.from_numpy(np.stack(inputs)).to(device))
-        arrays = {name: output.float().cpu().numpy() for name, output in outputs.items()}
+        arrays = {name: output.cpu().numpy() for name, output in outputs.items()}
         return [{name: array[row] for name, array in arrays.items()} for row in range(len(inputs))]
 
     return forward

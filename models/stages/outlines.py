@@ -42,7 +42,7 @@ def _on_level(contour: Points, padded: Image, level: float) -> Points:
     here, beside = padded[rows, columns], padded[rows + NEIGHBOURS[:, 1:], columns + NEIGHBOURS[:, :1]]
     share = (here - level) / (here - beside.min(axis=0))
     ring = contour + 0.5 + share[:, None] * NEIGHBOURS[beside.argmin(axis=0)]
-    return cv2.approxPolyDP(ring.astype(np.float32), TOLERANCE * FINENESS, closed=True).reshape(-1, 2).astype(float)
+    return np.asarray(cv2.approxPolyDP(ring.astype(np.float32), TOLERANCE * FINENESS, closed=True), float)[:, 0]
 
 
 def within(ring: Points, pane: Pane) -> Points:

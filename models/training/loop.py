@@ -2,10 +2,12 @@
 
 import math
 import os
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from rich.progress import MofNCompleteColumn, Progress
@@ -21,7 +23,7 @@ Sample = dict[str, Image]
 Sampler = Callable[[np.random.Generator], Sample]
 Loss = Callable[[dict[str, Tensor], dict[str, Tensor]], Tensor]
 
-CHECKPOINT_STEPS = 50
+CHECKPOINT_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -72,19 +74,23 @@ def fit(
         for name, part in parts.items():
             part.load_state_dict(saved[name])  # type: ignore[attr-defined]
 
-    done = scheduler.last_epoch
+    done, saved_at, on_gpu = scheduler.last_epoch, time.monotonic(), device.type == "cuda"
+    if on_gpu:
+        cv2.setNumThreads(0)  # every core gets a process that draws samples
+        _record_graphs(network, draw(np.random.default_rng(0))["image"], schedule.batch, device)
     batches = DataLoader(
         _Samples(draw, schedule.seed),
         schedule.batch,
         sampler=range(done * schedule.batch, schedule.steps * schedule.batch),
-        num_workers=(os.cpu_count() or 0) if device.type == "cuda" else 0,
+        num_workers=len(os.sched_getaffinity(0)) if on_gpu else 0,
+        pin_memory=on_gpu,
     )
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn()) as progress:
         task = progress.add_task(checkpoint.stem, total=schedule.steps, completed=done)
         for step, batch in enumerate(batches, done + 1):
             torch.manual_seed(schedule.seed * schedule.steps + step)
-            batch = {name: value.to(device) for name, value in batch.items()}
-            with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
+            batch = {name: value.to(device, non_blocking=True) for name, value in batch.items()}
+            with _mixed_precision(device):
                 outputs = network(batch["image"].contiguous(memory_format=torch.channels_last))
             error = loss({name: value.float() for name, value in outputs.items()}, batch)
             optimiser.zero_grad()
@@ -93,12 +99,28 @@ def fit(
             optimiser.step()
             scheduler.step()
             average.update_parameters(network)
-            progress.update(task, advance=1, description=f"{checkpoint.stem}: loss {error.item():.3f}")
-            if step % CHECKPOINT_STEPS == 0 or step == schedule.steps:
+            progress.advance(task)
+            if step % 10 == 0:  # reading the loss waits for the GPU
+                progress.update(task, description=f"{checkpoint.stem}: loss {error.item():.3f}")
+            if time.monotonic() - saved_at >= CHECKPOINT_SECONDS or step == schedule.steps:
                 state = {name: part.state_dict() for name, part in parts.items()}  # type: ignore[attr-defined]
                 torch.save(state | {"schedule": repr(schedule)}, checkpoint.with_suffix(".part"))
                 checkpoint.with_suffix(".part").replace(checkpoint)
+                saved_at = time.monotonic()
     return average.module.eval()
+
+
+def _record_graphs(network: nn.Module, image: Image, batch: int, device: torch.device) -> None:
+    """From now on each pass through the network is one launch. The passes that record it leave no trace in it."""
+    before = {name: value.clone() for name, value in network.state_dict().items()}
+    images = torch.from_numpy(np.stack([image] * batch)).to(device, memory_format=torch.channels_last)
+    with _mixed_precision(device):
+        torch.cuda.make_graphed_callables(network, (images,), allow_unused_input=True)
+    network.load_state_dict(before)
+
+
+def _mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device), cache_enabled=False)
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -79,7 +79,8 @@ def _masks(example: Example, window: Window, scan: Image) -> Image:
 
 def loss(outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> Tensor:
     masks, box = outputs["maps"].split([len(MASKS), 3], dim=1)
-    overlap: Tensor = mask_loss(masks, batch["masks"]) @ masks.new_tensor([1, 1, 2, 1])
+    each = mask_loss(masks, batch["masks"])
+    overlap = each.sum() + each[MASKS.index(LIVER_MASS)]  # masses count twice
     return overlap + 0.5 * box_loss(box, batch["boxes"]) + 0.3 * score_loss(outputs["scores"], batch["scores"])
 
 

@@ -34,7 +34,8 @@ def loss(outputs, batch):
     return mask_loss(outputs["maps"], batch["maps"]).sum()
 
 
-def test_it_learns_and_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path):
+def test_it_learns_and_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
+    monkeypatch.setattr("models.training.loop.CHECKPOINT_SECONDS", 0)
     whole = fit(Tiny(), {}, draw, loss, SCHEDULE, tmp_path / "whole.pt", CPU)
     image = torch.randn(1, 1, 30, 30)
     assert ((whole(image)["maps"] > 0) == (image > 0)).float().mean() > 0.95
@@ -50,7 +51,7 @@ def test_it_learns_and_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         fit(Tiny(), {}, draw, interrupted, SCHEDULE, tmp_path / "broken.pt", CPU)
     resumed = fit(Tiny(), {}, draw, interrupted, SCHEDULE, tmp_path / "broken.pt", CPU)
-    assert len(steps) == 60 + 30
+    assert len(steps) == 60 + 21
     assert all(map(torch.equal, whole.parameters(), resumed.parameters()))
 
     with pytest.raises(ModelError, match="other settings"):

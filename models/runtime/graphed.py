@@ -1,0 +1,51 @@
+"""Networks in CUDA graphs, which serve a GPU. They are so small that launching their kernels one by one takes longer
+than running them."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from models.arrays import Image
+from models.bundle import Bundle
+from models.networks.weights import load_network
+from models.runtime.runner import Forward, Outputs
+
+LARGEST_BATCH = 16
+
+
+def in_cuda_graphs(bundle: Bundle, precision: torch.dtype = torch.float16) -> Forward:
+    """A graph has a fixed batch, so there is one for each power of two, recorded when it is first needed."""
+    spec, network = bundle.network, load_network(bundle).cuda()
+
+    @cache
+    def graph(batch: int) -> Forward:
+        return _recorded(network, torch.zeros(batch, spec.input_channels, *spec.input_size[::-1]).cuda(), precision)
+
+    def forward(inputs: Sequence[Image]) -> list[Outputs]:
+        batches = (inputs[start : start + LARGEST_BATCH] for start in range(0, len(inputs), LARGEST_BATCH))
+        return [reply for batch in batches for reply in graph(1 << (len(batch) - 1).bit_length())(batch)]
+
+    graph(1)  # so that a card that can't run it says so now
+    return forward
+
+
+def _recorded(network: nn.Module, slots: Tensor, precision: torch.dtype) -> Forward:
+    def compute() -> dict[str, Tensor]:
+        with torch.no_grad(), torch.autocast("cuda", precision, precision != torch.float32, cache_enabled=False):
+            return {name: output.float() for name, output in network(slots).items()}
+
+    compute()  # libraries choose their kernels at the first call, which can't be recorded
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        outputs = compute()
+
+    def forward(inputs: Sequence[Image]) -> list[Outputs]:
+        slots[: len(inputs)] = torch.from_numpy(np.stack(inputs))
+        graph.replay()
+        arrays = {name: output[: len(inputs)].cpu().numpy() for name, output in outputs.items()}
+        return [{name: array[row] for name, array in arrays.items()} for row in range(len(inputs))]
+
+    return forward
