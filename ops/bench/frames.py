@@ -11,6 +11,7 @@ from pydicom.uid import generate_uid
 from models.arrays import Image
 from models.data.example import Example, Split
 from models.data.sets import KIDNEY_NORMAL, LIVER_AUL, read_set
+from models.pane import Pane
 from models.phantom import kidney_phantom, liver_phantom
 from models.training.pool import with_cysts
 from node.images.wrap import wrap_frames
@@ -44,6 +45,10 @@ class Frames:
 
 def repeated(frames: Sequence[Image], count: int) -> list[Image]:
     return list(islice(cycle(frames), count))
+
+
+def panes_of(frames: Sequence[Image]) -> list[Pane]:
+    return [Pane(frame, (MM, MM)) for frame in frames]
 
 
 def image_sets(data: Path, split: Split, most: int) -> Frames:

@@ -10,16 +10,14 @@ import torch
 from monai.networks.nets import DenseNet121, resnet50
 
 from models.analyser import Analyser
-from models.arrays import Image
 from models.bundle import read_bundles
 from models.findings import LIVER_MASS, RENAL_CYST, Finding
 from models.pane import Pane
 from models.runtime.devices import choose_device
 from models.runtime.eager import in_torch
-from ops.bench.frames import MM, image_sets, repeated
+from ops.bench.frames import image_sets, panes_of
 from ops.bench.rows import Row
 from ops.bench.run import Bench, median_seconds, seconds
-from workers.analysis import BATCH
 
 LENGTH_TOLERANCE = 0.01
 EAGER = "eager float32"
@@ -33,7 +31,7 @@ def measure(bench: Bench, _folder: Path) -> Iterator[Row]:
         ("Liver frame with a mass", LIVER_MASS, frames.masses),
         ("Kidney frame with a cyst", RENAL_CYST, frames.cysts),
     ):
-        panes = [pane for pane in _panes(pile) if any(one.kind == kind for one in served.analyse([pane])[0])]
+        panes = [pane for pane in panes_of(pile) if any(one.kind == kind for one in served.analyse([pane])[0])]
         if not panes:
             yield Row(what, note="the models found none")
             continue
@@ -42,24 +40,12 @@ def measure(bench: Bench, _folder: Path) -> Iterator[Row]:
             yield Row(what, ours, "paper's backbones", _paper_backbones(device, bench.size(5, 1)), faster=20)
         yield Row(what, ours, EAGER, theirs, faster=3)
 
-    what = f"On CUDA, per frame of a clip, in batches of {BATCH}"
-    if device == "cuda":
-        batch = _panes(repeated(frames.masses, BATCH))
-        ours = median_seconds([partial(served.analyse, batch) for _ in bench.rounds]) / BATCH
-        yield Row(what, ours, EAGER, _frame_seconds(eager, batch), faster=10)
-    else:
-        yield Row(what, note="no GPU is in use")
-
     val = image_sets(bench.data, "val", bench.size(80, 1)) if bench.data else frames
-    panes = _panes([*val.livers, *val.masses, *val.kidneys, *val.cysts])
+    panes = panes_of([*val.livers, *val.masses, *val.kidneys, *val.cysts])
     agreed = sum(agree(served.analyse([pane])[0], eager.analyse([pane])[0]) for pane in panes)
     yield Row(
         f"Of {len(panes)} frames, those that agree with {EAGER}", 100 * agreed / len(panes), unit="%", at_least=99
     )
-
-
-def _panes(frames: Sequence[Image]) -> list[Pane]:
-    return [Pane(frame, (MM, MM)) for frame in frames]
 
 
 def _frame_seconds(analyser: Analyser, panes: Sequence[Pane]) -> float:

@@ -89,12 +89,10 @@ def median_seconds(calls: Sequence[Callable[[], object]]) -> float:
 
 
 def machine() -> dict[str, object]:
-    processors = Path("/proc/cpuinfo").read_text()
-    named = re.search(r"model name\s*: (.+)", processors)
+    named = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
     return {
         "processor": named[1] if named else platform.machine(),
         "cores": len(os.sched_getaffinity(0)),
         "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "unset"),
-        "bfloat16": "bf16" in processors,
         "load_at_start": round(os.getloadavg()[0], 1),
     }

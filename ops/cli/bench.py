@@ -15,6 +15,7 @@ class Name(StrEnum):
     """The modules of `ops.bench` that measure something."""
 
     MODELS = "models"
+    GPU = "gpu"
     INTAKE = "intake"
     STUDY = "study"
     IMAGES = "images"
