@@ -1,6 +1,5 @@
 import os
 import re
-import signal
 import subprocess
 import urllib.request
 from pathlib import Path
@@ -23,7 +22,7 @@ def test_the_phantom_is_measured_and_keep_gives_a_login(tmp_path):
         assert address, said
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         assert b"password" in opener.open(address[1], timeout=120).read()
-        assert demo.stop(signal.SIGINT) == 0
+        assert demo.stop() == 0
     assert not Path(re.search(r"--config (\S+)", said)[1]).exists() and not (tmp_path / "real").exists()
     assert "1 SR" in said and "and verifies" in said
     rows = [re.split(r"\s{2,}", line) for line in said.partition("Label\n")[2].partition("\n\n")[0].splitlines()]

@@ -42,7 +42,7 @@ def test_a_phantoms_mass_is_measured(analyser, size):
     assert findings[1].assessment in ("suspicious", "indeterminate")
 
 
-def test_two_masses_are_two_findings(analyser):
+def test_a_split_screen_with_no_regions_gives_each_fans_mass(analyser):
     phantom = liver_phantom(3, (20, 15))
     [findings] = analyser.analyse([Pane(np.hstack([phantom.pixels] * 2), (phantom.mm_per_pixel,) * 2)])
     assert_measures(findings, (20, 15), count=2)
