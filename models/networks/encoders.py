@@ -34,12 +34,13 @@ class Block(nn.Module):
     def __init__(self, drop: float) -> None:
         super().__init__()
         self.norm1, self.norm2 = nn.LayerNorm(TOKEN, eps=1e-6), nn.LayerNorm(TOKEN, eps=1e-6)
-        self.attn = SABlock(TOKEN, num_heads=6, qkv_bias=True, use_flash_attention=True)
+        self.attn = SABlock(TOKEN, num_heads=6, qkv_bias=True)
         self.mlp = MLPBlock(TOKEN, 4 * TOKEN)
         self.scale1, self.scale2 = nn.Parameter(torch.full((TOKEN,), 0.1)), nn.Parameter(torch.full((TOKEN,), 0.1))
         self.drop = drop
 
     def forward(self, tokens: Tensor) -> Tensor:
+        self.attn.use_flash_attention = tokens.is_cuda or not self.training  # on a CPU its backward pass is slow
         if not self.training:
             return tokens + self._change(tokens)
         # Stochastic depth that also saves the dropped samples' work.

@@ -11,18 +11,24 @@ from torch import Tensor, nn
 from models.arrays import Image
 from models.bundle import Bundle
 from models.networks.weights import load_network
+from models.runtime.eager import true_float32
 from models.runtime.runner import Forward, Outputs
 
 LARGEST_BATCH = 16
 
 
-def in_cuda_graphs(bundle: Bundle, precision: torch.dtype = torch.float16) -> Forward:
-    """A graph has a fixed batch, so there is one for each power of two, recorded when it is first needed."""
+def in_cuda_graphs(bundle: Bundle) -> Forward:
+    """A graph has a fixed batch, so there is one for each power of two, recorded when it is first needed.
+
+    Only transformers run in half precision. The ResNets are small, and the scan area's rounding errors would move every
+    later network's view, and so lengths by over 1%.
+    """
     spec, network = bundle.network, load_network(bundle).cuda()
+    half = spec.backbone == "dinov2-small"
 
     @cache
     def graph(batch: int) -> Forward:
-        return _recorded(network, torch.zeros(batch, spec.input_channels, *spec.input_size[::-1]).cuda(), precision)
+        return _recorded(network, torch.zeros(batch, spec.input_channels, *spec.input_size[::-1]).cuda(), half)
 
     def forward(inputs: Sequence[Image]) -> list[Outputs]:
         batches = (inputs[start : start + LARGEST_BATCH] for start in range(0, len(inputs), LARGEST_BATCH))
@@ -32,9 +38,9 @@ def in_cuda_graphs(bundle: Bundle, precision: torch.dtype = torch.float16) -> Fo
     return forward
 
 
-def _recorded(network: nn.Module, slots: Tensor, precision: torch.dtype) -> Forward:
+def _recorded(network: nn.Module, slots: Tensor, half: bool) -> Forward:
     def compute() -> dict[str, Tensor]:
-        with torch.no_grad(), torch.autocast("cuda", precision, precision != torch.float32, cache_enabled=False):
+        with torch.no_grad(), true_float32(), torch.autocast("cuda", torch.float16, half, cache_enabled=False):
             return {name: output.float() for name, output in network(slots).items()}
 
     compute()  # libraries choose their kernels at the first call, which can't be recorded

@@ -17,6 +17,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from models.arrays import Image
 from models.errors import ModelError
+from models.training.warping import warped
 
 Sample = dict[str, Image]
 """`image` is the network's input, and the rest is for the loss."""
@@ -34,6 +35,7 @@ class Schedule:
     batch: int
     rate: float = 1e-3
     pretrained_rates: tuple[float, float] = (3e-4, 6e-4)
+    warp: float = 0
     seed: int = 0
 
 
@@ -90,6 +92,7 @@ def fit(
         for step, batch in enumerate(batches, done + 1):
             torch.manual_seed(schedule.seed * schedule.steps + step)
             batch = {name: value.to(device, non_blocking=True) for name, value in batch.items()}
+            batch = warped(batch, schedule.warp) if schedule.warp else batch
             with _mixed_precision(device):
                 outputs = network(batch["image"].contiguous(memory_format=torch.channels_last))
             error = loss({name: value.float() for name, value in outputs.items()}, batch)
