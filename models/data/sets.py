@@ -86,6 +86,7 @@ def _kidney_normal(folder: Path, rows: list[Row]) -> Iterator[Example]:
         name: np.array(ring) * KIDNEY_SIZE / 512 for name, ring in _json(OWN_LABELS / "kidney_outlines.json").items()
     }
     livers = _views("kidney_views.csv", "liver")
+    dilated = {row["file"] for row in _rows(OWN_LABELS / "dilated_kidneys.csv")}
     for row in rows:
         yield Example(
             KIDNEY_NORMAL,
@@ -94,7 +95,7 @@ def _kidney_normal(folder: Path, rows: list[Row]) -> Iterator[Example]:
             partial(read_image, folder / row["file"], KIDNEY_SIZE),
             liver=ABSENT if row["liver_or_spleen_in_view"] == "0" else livers.get(row["file"], Organ()),
             kidney=outlined(outlines.get(row["file"]), ABSENT if row["grade"] == "none" else Organ()),
-            healthy=not row["note"],
+            healthy=not row["note"] and row["file"] not in dilated,
             grade=row["grade"],
         )
 

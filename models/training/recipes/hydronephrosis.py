@@ -125,9 +125,9 @@ RECIPE = Recipe(
             diagnosis=DiagnosisSpec(classes=(HYDRONEPHROSIS,), fusion="region"),
         ),
         kinds=(HYDRONEPHROSIS,),
-        settings={"margin": MARGIN, "least_dilation": 0.025, "report": 0.995},
+        settings={"margin": MARGIN, "least_dilation": 0.025, "report": 0.98},
     ),
-    Schedule(steps=2000, batch=16, rate=2e-3, pretrained_rates=(8e-4, 1e-3)),
+    Schedule(steps=9000, batch=16, rate=2e-3, pretrained_rates=(8e-4, 1e-3), warp=0.04),
     sampler,
     loss,
 )
