@@ -41,9 +41,9 @@ def run_part(settings: Settings, duty: str, stop: threading.Event, ready: Callab
     elif duty == LABS:
         run = LabListener(node).run
     elif duty == CONSOLE:
-        from node.console.server import run_console
+        from node.console.server import open_console
 
-        run = partial(run_console, node)
+        run = open_console(node)
     else:
         run = partial(worker.work, app, worker.make_runners(node, duty, stop))
     with audit_upkeep(node), _audited(node, duty, died):

@@ -24,7 +24,7 @@ from ops.parts import run_part
 
 STOP_SECONDS = 30
 SETTLED_SECONDS = 10
-"""A part that fails by itself this soon after the node's start is taken to be misconfigured."""
+"""A part that fails this soon after its start waits longer each time before it is started again."""
 LONGEST_PAUSE_SECONDS = 10
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _FORK = multiprocessing.get_context("fork")
@@ -102,8 +102,7 @@ def _follow(child: _Child) -> None:
     status, lived = child.process.exitcode or 0, time.monotonic() - child.start_at
     child.news.close()
     child.process = child.news = None
-    # The console opens its port as it runs, so it is the one part that can prove misconfigured after `ready`.
-    if child.error and not child.died and (not child.is_ready or (child.duty == "console" and lived < SETTLED_SECONDS)):
+    if child.error and not child.died and not child.is_ready:
         raise NodeError(child.error)
     child.died = child.error or (f"It was killed by signal {-status}." if status < 0 else f"It exited with {status}.")
     child.pause = 0.25 if lived > SETTLED_SECONDS else min(2 * child.pause + 0.25, LONGEST_PAUSE_SECONDS)

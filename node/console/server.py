@@ -2,6 +2,8 @@
 
 import socket
 import threading
+from collections.abc import Callable
+from functools import partial
 
 import uvicorn
 
@@ -10,8 +12,8 @@ from node.context import Node
 from node.errors import NodeError
 
 
-def run_console(node: Node, stop: threading.Event) -> None:
-    """Serves until `stop` is set."""
+def open_console(node: Node) -> Callable[[threading.Event], None]:
+    """Opens the port at once, and gives what serves it until an event is set."""
     settings = node.settings.console
     config = uvicorn.Config(
         create_app(node),
@@ -37,7 +39,10 @@ def run_console(node: Node, stop: threading.Event) -> None:
         cause = str(error.strerror).partition(" (")[0]
         raise NodeError(f"The console can't listen on {settings.host}:{settings.port} ({cause}).") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    server = uvicorn.Server(config)
+    return partial(_serve, uvicorn.Server(config), listener)
+
+
+def _serve(server: uvicorn.Server, listener: socket.socket, stop: threading.Event) -> None:
     # Off the main thread uvicorn leaves the signals to whoever owns `stop`.
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()

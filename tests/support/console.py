@@ -14,7 +14,7 @@ from db.tables import Image, Study
 from node import reporting
 from node.config import Settings
 from node.console.app import create_app
-from node.console.server import run_console
+from node.console.server import open_console
 from node.context import Node, open_database
 from node.sources import as_stored
 from ops.bench.programs import is_listening
@@ -94,7 +94,7 @@ class Site:
     def served(self):
         """The console's address, while a real server runs."""
         stop, port = threading.Event(), self.settings.console.port
-        thread = threading.Thread(target=run_console, args=(self.node, stop))
+        thread = threading.Thread(target=open_console(self.node), args=(stop,))
         thread.start()
         try:
             wait_for(lambda: is_listening(port) or not thread.is_alive(), "the console")

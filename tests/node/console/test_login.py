@@ -1,5 +1,4 @@
 import ssl
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -9,7 +8,7 @@ from pydantic import ValidationError
 
 from db import logins, users
 from db.base import now
-from node.console.server import run_console
+from node.console.server import open_console
 from node.console.settings import ConsoleSettings
 from node.errors import NodeError
 from tests.support.certificates import Authority
@@ -135,7 +134,7 @@ def test_it_serves_tls_and_says_why_it_cannot_start(make_site, tmp_path):
         trust = ssl.create_default_context(cafile=authority.ca_file)
         assert "Secure" in httpx.get(f"{url}/login", verify=trust, trust_env=False).headers["set-cookie"]
         with pytest.raises(NodeError, match="already in use"):
-            run_console(site.node, threading.Event())
+            open_console(site.node)
     site.settings.console.key_file.write_text("")
     with pytest.raises(NodeError, match="PEM"):
-        run_console(site.node, threading.Event())
+        open_console(site.node)
