@@ -6,7 +6,10 @@ from typing import Any
 from pydicom import Dataset
 from pydicom.uid import UID
 from pynetdicom import build_context, evt
-from pynetdicom.sop_class import StorageCommitmentPushModelInstance
+from pynetdicom.sop_class import (  # type: ignore[attr-defined]
+    StorageCommitmentPushModel,
+    StorageCommitmentPushModelInstance,
+)
 from sqlalchemy import select
 
 from db import jobs, studies
@@ -21,7 +24,7 @@ from node.images.header import text, values
 from node.results.identity import put
 from node.results.uids import new_uid
 
-COMMITMENT = UID("1.2.840.10008.1.20.1")
+COMMITMENT: UID = StorageCommitmentPushModel
 MAX_SENDS = 3
 """How often an object is sent to a destination that then says that it doesn't have it."""
 _REQUEST = 1

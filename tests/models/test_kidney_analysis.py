@@ -1,5 +1,7 @@
 """The shipped kidney models, through the whole cascade."""
 
+from itertools import cycle
+
 import cv2
 import numpy as np
 import pytest
@@ -39,7 +41,7 @@ def test_a_healthy_phantom_has_no_lesion(analyser):
 def test_plain_hydronephrosis_in_a_whole_frame_is_outlined_and_normal_crops_are_not(analyser):
     crops = sorted(read_crops(real_data(), "val"), key=lambda crop: sum(map(area, crop.fluid())))
     hosts = [one for one in read_set(real_data(), KIDNEY_NORMAL, "val") if one.grade == "good"]
-    insets = [set_into(host, crop) for host, crop in zip(hosts, crops[:4] + crops[-4:], strict=False)]
+    insets = [set_into(host, crop) for host, crop in zip(cycle(hosts), crops[:4] + crops[-24:])]
     found = analyser.analyse([Pane(inset.read()) for inset in insets])
     fluids = [[ring for one in findings if one.kind == HYDRONEPHROSIS for ring in one.outlines] for findings in found]
     assert not any(fluids[:4])

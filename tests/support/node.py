@@ -15,7 +15,7 @@ from sqlalchemy import select, update
 from db.audit.query import read_query, stream
 from db.audit.verify import verify
 from db.base import now
-from db.jobs import DUTIES
+from db.jobs import ANALYSE, DUTIES
 from db.tables import Image, Job, Result, Study
 from node.config import load_settings
 from node.context import Node, Person, open_database
@@ -124,7 +124,8 @@ class Record:
         """As if every quiet period and every pause before a retry were over."""
         with self.node.write() as session:
             session.execute(update(Study).values(quiet_at=now()))
-            session.execute(update(Job).values(run_at=now()))
+            # To move an analysis that is running would ask for a second one.
+            session.execute(update(Job).where((Job.queue != ANALYSE) | (Job.run_at > now())).values(run_at=now()))
 
 
 class InlineNode(Record):
