@@ -17,9 +17,8 @@ from node.console.app import create_app
 from node.console.server import open_console
 from node.context import Node, open_database
 from node.sources import as_stored
-from ops.bench.programs import is_listening
 from tests.support import findings
-from tests.support.servers import free_port, wait_for
+from tests.support.servers import free_port
 
 PASSWORD = "a long enough password"
 FULL_NAMES = {"admin": "Test Admin", "radiologist": "Test Reader", "compliance": "Test Auditor"}
@@ -97,7 +96,6 @@ class Site:
         thread = threading.Thread(target=open_console(self.node), args=(stop,))
         thread.start()
         try:
-            wait_for(lambda: is_listening(port) or not thread.is_alive(), "the console")
             yield f"http{'s' * bool(self.settings.console.cert_file)}://127.0.0.1:{port}"
         finally:
             stop.set()
